@@ -56,7 +56,7 @@ class Camera:
     def trouble(self) -> Change | None:
         """The fault that people should hear of. While learning, every scene is as new as any other."""
         health = self.health
-        expected = health.is_new_scene and (self.model is None or health.familiar)
+        expected = health.is_expected or (health.is_new_scene and self.model is None)
         return None if expected and health.fault_lasted < 3 * self.learner.new_scene_takes else health.fault
 
     def configure(self, settings: CameraConfig, pinned: Model | None) -> None:
@@ -105,7 +105,7 @@ class Camera:
             self.interrupt(Reason.SUPERSEDED, record.time)  # ends the wait for an incident
         self._high_since = min(self._high_since, at) if high else math.inf
         if at - self._high_since >= self.settings.fire_after:
-            health.weather.upsets(at)
+            health.upset(at)
         if health.is_sound:
             self._track(record, verdict, at)
         verdict = verdict._replace(firing=self.is_firing)
@@ -163,7 +163,7 @@ class Camera:
             # A scene needs no learning if the model sees nothing odd in it. A pinned one must do without.
             settled = self.pinned and health.fault_lasted >= self.learner.new_scene_takes
             calm = min(at - self._calm_since, health.fault_lasted) >= WARM_UP[0]
-            if self.model is None or (calm and (health.familiar or settled)):
+            if self.model is None or (calm and (health.is_expected or settled)):
                 health.accept(health.look)
                 self.learner.hurry()
 

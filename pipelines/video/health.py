@@ -52,7 +52,8 @@ class Health:
         self.look: Look | None = None
         self.change: Change | None = None  # in the last look
         self.fault: Change | None = None  # a change that has lasted
-        self.familiar = False  # it is a new scene of a kind reported lately, such as another passing cloud
+        self.familiar = False  # it is a new scene that people approved, or that reported weather explains
+        self.recurring = False  # it is of a kind reported lately, and the model has found nothing odd in it
         self.accepted = False  # the last fault ended by being taken as normal
         self._seen: Array = np.ones(TILES, bool)
         self._frozen_after, self._fixed_view = math.inf, True
@@ -82,7 +83,7 @@ class Health:
     @property
     def _is_weathering(self) -> bool:
         """A reported change of light stays open for as long as the shade that caused it keeps moving."""
-        return self.fault is Change.LIGHT and not self.familiar and self.in_bad_weather
+        return self.fault is Change.LIGHT and not self.is_expected and self.in_bad_weather
 
     def is_due(self, time: float) -> bool:
         return time - self._checked >= CHECK_EVERY
@@ -104,6 +105,15 @@ class Health:
             change, self._doubt = Change.FROZEN, CONFIRM
         self._weigh(time, change, look)
         self._settle(look, stalled)
+
+    @property
+    def is_expected(self) -> bool:
+        return self.is_new_scene and (self.familiar or self.recurring)
+
+    def upset(self, time: float) -> None:
+        """The model finds the picture odd. In a new scene no outlier can say so, so the scene must."""
+        self.weather.upsets(time)
+        self.recurring = False
 
     def accept(self, look: Look) -> None:
         """Takes a look as one of the camera's scenes."""
@@ -145,10 +155,10 @@ class Health:
         self._waited = self._waited + 1 if self._unsettled and not (self.fault or stalled) else 0
 
     def _confirm(self, time: float, change: Change, look: Look) -> None:
-        lately = change is not Change.VIEW and time - self._reported.get(change, -math.inf) < MEMORY
-        lately |= change is Change.LIGHT and self.in_bad_weather  # which has raised its incident
+        self.recurring = change is not Change.VIEW and time - self._reported.get(change, -math.inf) < MEMORY
+        shaded = change is Change.LIGHT and self.in_bad_weather  # which has raised its incident
         if change is Change.LIGHT:
             self.weather.upsets(time)
-        self.familiar = change in NEW_SCENE and (lately or self.scenes.is_approved(look, self._seen))
+        self.familiar = change in NEW_SCENE and (shaded or self.scenes.is_approved(look, self._seen))
         self.fault, self._fault_began, self.accepted = change, time, self.familiar
         self.scenes.suspect(change, look)

@@ -64,6 +64,25 @@ def test_a_lamp_that_goes_on_and_off_is_one_scene_change(watching):
     assert watching().play(80, lobby=lobby(*switches)) == ["scene_changed firing", "scene_changed recovered"]
 
 
+def relit_twice(camera):
+    """Dimmed until that is learned, and from 150 s on brighter than ever."""
+
+    def frame(time):
+        return cv2.convertScaleAbs(camera.frame(time), alpha=1 if time < 66 else 0.6 if time < 150 else 1.35)
+
+    return showing(frame)
+
+
+@pytest.mark.parametrize(
+    ("events", "alerts"), [([], []), ([(Event.INTRUDER, 151, 162)], ["scene_changed firing"])]
+)
+def test_another_new_light_within_the_hour_is_reported_if_it_hides_something(watching, events, alerts):
+    rig, camera = watching(learn_for=30), relit_twice(lobby(*events))
+    assert rig.play(46, lobby=camera) == ["scene_changed firing", "scene_changed accepted"]
+    rig.now = 144
+    assert rig.play(20, lobby=camera) == alerts
+
+
 def test_night_neither_floods_nor_blinds(watching):
     rig, camera = watching(), lobby((Event.DUSK, 64, 124), (Event.INTRUDER, 140, 144))
     assert rig.play(74, lobby=camera) == []
