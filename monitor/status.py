@@ -47,7 +47,7 @@ def _problems(status: Status, config: Config) -> list[str]:
     active = {worker["job"] for worker in workers if worker["partitions"]}
     return [
         *(f"no worker runs {job}" for job in sorted({*config.pipelines, "site"} - active)),
-        *(f"{worker['worker']} is shedding frames" for worker in workers if worker["shedding"]),
+        *(f"{worker['worker']} is shedding records" for worker in workers if worker["shedding"]),
         *(f"no forwarder has the receiver {name}" for name in config.receivers if name not in receivers),
         *(f"receiver {name}: {report['error']}" for name, report in receivers.items() if report["error"]),
     ]

@@ -156,6 +156,9 @@ class SoleMember:
     def ends(self) -> Offsets:
         return self._bus.ends(self._topic)
 
+    def take_expired(self) -> int:
+        return 0  # frames and readings wait until they are scored
+
     def committed(self, partition: int) -> tuple[int, str] | None:
         return self._commits.committed(self._group)
 

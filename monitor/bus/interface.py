@@ -78,6 +78,9 @@ class Membership(Protocol):
     def ends(self) -> Offsets:
         """Asks the broker, so an answer also shows that it is there."""
 
+    def take_expired(self) -> int:
+        """How many records the broker has deleted before they were read, since the last call."""
+
     def committed(self, partition: int) -> tuple[int, str] | None: ...
 
     def commit(self, offsets: Mapping[int, tuple[int, str]]) -> None:

@@ -15,7 +15,6 @@ class Ownership:
         self._job, self._membership, self._outbox, self._batcher = job, membership, outbox, batcher
         self._generation: int | None = None  # that the holdings were last checked against
         self._holdings: dict[tuple[int, ...], Holding] = {}
-        self._expired = 0
         self.by_partition: dict[int, Holding] = {}
 
     @property
@@ -32,16 +31,8 @@ class Ownership:
         if not self.is_settled:
             return []
         for record in fetched:
-            offsets = self.by_partition[record.partition].offsets
-            expected, offsets[record.partition] = offsets[record.partition], record.offset + 1
-            if expected is not None and record.offset - expected > 1:  # one may be a transaction's marker
-                self._expired += record.offset - expected
+            self.by_partition[record.partition].offsets[record.partition] = record.offset + 1
         return fetched
-
-    def take_expired(self) -> int:
-        """How many records the broker deleted before they were read, since the last call."""
-        expired, self._expired = self._expired, 0
-        return expired
 
     def done(self) -> dict[int, int]:
         """By partition, the first offset that is neither scored nor shed."""

@@ -8,6 +8,7 @@ from threading import Event, Lock
 
 from monitor import metrics
 from monitor.bus.interface import Bus, Record, Unavailable
+from monitor.bus.topics import Topic
 from monitor.config.root import Config
 from monitor.engine.batcher import Batcher
 from monitor.engine.job import Job
@@ -33,7 +34,7 @@ class Worker:
         self.rounds = 0  # stands still only if the thread is stuck
         self.last_contact = float("-inf")
         self._bus, self._orders = bus, orders
-        self._max_bytes, self._on_kafka = config.max_message_bytes, config.kafka is not None
+        self._max_bytes = config.max_message_bytes
         self._membership = bus.join(job.name, job.topic, job.whole)
         input_name = config.kafka.topic(job.topic) if config.kafka else job.topic
         self._outbox = Outbox(bus, self._membership, job, input_name)
@@ -92,8 +93,7 @@ class Worker:
         if shedder := self._shedder:
             waited = self._lag.waited
             kept = [r for r in fetched if shedder.admits(r, waited(r.partition, r.offset, now), now)]
-            expired = self._owned.take_expired() if self._on_kafka else 0  # embedded offsets jump
-            self.tally.count("shed", len(fetched) - len(kept) + expired)
+            self.tally.count("shed", len(fetched) - len(kept))
             fetched = kept
         self._batcher.add(fetched, now - away)
 
@@ -136,6 +136,8 @@ class Worker:
 
     def _tick(self) -> None:
         ends, done = self._membership.ends(), self._owned.done()
+        if self.job.topic in (Topic.FRAMES, Topic.SMART):  # an old report is no loss
+            self.tally.count("shed", self._membership.take_expired())
         clock, now = time.monotonic(), time.time()
         elapsed, self._ticked = clock - self._ticked, clock
         self._lag.mark(ends, done, clock)

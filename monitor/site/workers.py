@@ -17,6 +17,10 @@ LONGEST_GAP = 600  # between frames; more is an outage, not a stall
 UNWORKED_FOR = 120
 GIVEN_UP_AFTER = 86400  # by then the pipeline was switched off on purpose
 PIPELINES = ("video", "disks")
+LOSSES = {
+    "video": "is skipping frames: add workers, or lower the frame rates",
+    "disks": "has missed readings, which Kafka deleted unread: check the topic's retention",
+}
 
 
 @dataclass
@@ -49,9 +53,7 @@ class Backlog(Standing):
             return
         lag, shedding = report["lag_seconds"], report["shedding"]
         if shedding or lag > BEHIND_SECONDS:
-            effect = (
-                "is skipping frames: add workers, or lower the frame rates" if shedding else "alerts are late"
-            )
+            effect = LOSSES[report["job"]] if shedding else "alerts are late"
             summary = f"The {report['job']} pipeline is {lag:.0f} s behind and {effect}."
             details = {name: report[name] for name in ("worker", "lag_seconds", "lag_records", "shed")}
             finding = Finding(severity=Severity.WARNING, summary=summary, details=details)

@@ -37,6 +37,8 @@ class KafkaMembership(ConsumerRebalanceListener):  # type: ignore[misc]
         self.generation = 0
         self.partitions: frozenset[int] | None = None
         self._topic = topic
+        self._next: dict[int, int | None] = {}  # by partition
+        self._gaps: dict[TopicPartition, range] = {}  # the first of each partition's skipped offsets
         self._consumer = connect(
             KafkaConsumer,
             config,
@@ -65,9 +67,14 @@ class KafkaMembership(ConsumerRebalanceListener):  # type: ignore[misc]
                 # The client throws away a join that ends between two polls.
                 self._consumer.poll(JOIN_POLL_MS, 1)
                 return []
+        for each, fetched in polled.items():
+            expected, self._next[each.partition] = self._next.get(each.partition), fetched[-1].offset + 1
+            if expected is not None and expected < fetched[0].offset:
+                self._gaps.setdefault(each, range(expected, fetched[0].offset))
         return to_records(polled)
 
     def seek(self, partition: int, offset: int | None) -> None:
+        self._next[partition] = offset
         if offset is None:
             self._consumer.seek_to_beginning(self._of(partition))
         else:
@@ -84,6 +91,12 @@ class KafkaMembership(ConsumerRebalanceListener):  # type: ignore[misc]
         with translated():  # a standby asks too, to know that the broker is there
             ends = self._consumer.end_offsets(list(map(self._of, self.partitions or {0})), ASK_MS)
         return {each.partition: end for each, end in ends.items()}
+
+    def take_expired(self) -> int:
+        with translated():  # transactions leave gaps too, but not before the start of the log
+            starts = self._consumer.beginning_offsets(list(self._gaps), ASK_MS) if self._gaps else {}
+        gaps, self._gaps = self._gaps, {}
+        return sum(len(range(gap.start, min(gap.stop, starts[each]))) for each, gap in gaps.items())
 
     def committed(self, partition: int) -> tuple[int, str] | None:
         with translated():

@@ -4,7 +4,7 @@ from contextlib import closing, contextmanager
 from threading import Event, Thread
 
 import pytest
-from kafka import KafkaAdminClient, TopicPartition
+from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
 
 from monitor.bus.connect import open_bus
 from monitor.bus.interface import Refused
@@ -107,14 +107,30 @@ def test_state_outlives_the_groups_offsets(bus, config, broker):
     assert [alert.data.status for alert in events(bus)] == ["firing", "resolved"]
 
 
-def test_frames_that_expire_unread_count_as_shed(bus, config, broker):
-    bus.publish(numbers([("a", 2)], Topic.FRAMES))
-    with running(worker(bus, config, Topic.FRAMES)) as first:
+@pytest.mark.parametrize("topic", [Topic.FRAMES, Topic.SMART])
+def test_records_that_expire_unread_count_as_shed(bus, config, broker, topic):
+    bus.publish(numbers([("a", 2)], topic))
+    with running(worker(bus, config, topic)) as first:
         eventually(lambda: first.job.watch.totals)
-    bus.publish(numbers([("a", 2)] * 5, Topic.FRAMES, 1))
-    home = TopicPartition(config.kafka.topic(Topic.FRAMES), bus.partition_of(Topic.FRAMES, b"a"))
+    bus.publish(numbers([("a", 2)] * 5, topic, 1))
+    home = TopicPartition(config.kafka.topic(topic), bus.partition_of(topic, b"a"))
     with closing(KafkaAdminClient(bootstrap_servers=broker.address)) as admin:
         admin.delete_records({home: 4})
-    with running(worker(bus, config, Topic.FRAMES, max_lag=60)) as second:
-        eventually(lambda: second.job.watch.totals == {"a": 6})
+    with running(worker(bus, config, topic)) as second:
+        eventually(lambda: second.job.watch.totals == {"a": 6} and second.tally.shed)
     assert second.tally.shed == 3
+
+
+def test_an_aborted_transaction_is_no_loss(bus, config, broker):
+    with running(worker(bus, config)) as one:
+        bus.publish(numbers([("a", 2)]))
+        eventually(lambda: one.job.watch.totals)
+        with closing(KafkaProducer(bootstrap_servers=broker.address, transactional_id="aborted")) as producer:
+            producer.init_transactions()
+            producer.begin_transaction()
+            for _ in range(3):
+                producer.send(config.kafka.topic(Topic.SMART), b"2", b"a").get(30)
+            producer.abort_transaction()
+        bus.publish(numbers([("a", 2)], start=1))
+        eventually(lambda: one.tally.last_report["scored"] == 2)
+    assert (one.job.watch.totals, one.tally.shed) == ({"a": 4}, 0)

@@ -1,7 +1,5 @@
 """The smallest watch with state: it sums each source's numbers, and an odd sum is an incident."""
 
-from dataclasses import replace
-
 from monitor.alerts import Finding, Kind, Severity
 from monitor.bus.interface import Message, records
 from monitor.bus.topics import Topic
@@ -60,11 +58,11 @@ class SumWatch:
         return {name: total for sums in self.sums.values() for name, total in sums.items() if total}
 
 
-def worker(bus, config, topic=Topic.SMART, orders=None, records=3, max_lag=None):
+def worker(bus, config, topic=Topic.SMART, orders=None, records=3):
     job = Job(
         "disks", topic, Topic.DISK_STATE, SumWatch(), BatchLimits(records, 2**20, 0), topic == Topic.SMART
     )
-    return Worker(replace(job, max_lag=max_lag), bus, config, orders or OrderBook())
+    return Worker(job, bus, config, orders or OrderBook())
 
 
 def numbers(pairs, topic=Topic.SMART, start=0):
