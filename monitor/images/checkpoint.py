@@ -1,17 +1,18 @@
 """Unfinished training, kept beside the model that it will become."""
 
 import hashlib
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from safetensors.torch import load, save
 from torch import Tensor
 
-from pipelines.images.model import VERSION, description
+from monitor.files import write_whole
+from pipelines.errors import BadInput
+from pipelines.images.model import to_arrays, to_tensors
 from pipelines.images.recipe import Recipe
+from pipelines.storage import Format
 
-KEY = "oddwatch.images.checkpoint"
+FORMAT = Format("image checkpoint", 1)
 
 
 class Checkpoint:
@@ -20,30 +21,17 @@ class Checkpoint:
         digest = hashlib.sha256(repr(recipe).encode())
         for path in inputs:
             digest.update(repr((str(path.absolute()), _stamp(path))).encode())
-        self._identity = f"{VERSION} {digest.hexdigest()}"
+        self._about = {"inputs": digest.hexdigest()}
 
-    def load(self) -> Mapping[str, Tensor] | None:
-        """The saved state, if it is of these very settings and files."""
-        if self.path.exists() and description(self.path, KEY) == self._identity:
-            return load(self.path.read_bytes())
-        return None
+    def load(self) -> Mapping[str, Tensor]:
+        """Raises BadInput unless it is sound, and of these very settings and files."""
+        about, arrays = FORMAT.unpack(self.path.read_bytes())
+        if about != self._about:
+            raise BadInput("it is of other settings or pictures")
+        return to_tensors(arrays)
 
     def save(self, state: Mapping[str, Tensor]) -> None:
-        tensors = {name: tensor.contiguous() for name, tensor in state.items()}
-        write_whole(self.path, save(tensors, {KEY: self._identity}))
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """An interruption leaves the file as it was."""
-    partial = path.with_name(f"{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        write_whole(self.path, FORMAT.pack(self._about, to_arrays(state)))
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

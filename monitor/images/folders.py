@@ -12,7 +12,8 @@ from pathlib import Path
 from tqdm import tqdm
 
 from monitor.cli.common import printable
-from monitor.images.checkpoint import Checkpoint, write_whole
+from monitor.files import write_whole
+from monitor.images.checkpoint import Checkpoint
 from monitor.images.config import ImagesConfig
 from pipelines.device import choose_device
 from pipelines.errors import BadInput
@@ -30,11 +31,12 @@ def train_on(folder: Path, config: ImagesConfig, out: Path) -> None:
     inputs = chain(*classes.values(), [config.weights] if config.weights else [])
     checkpoint = Checkpoint(out, config.recipe, inputs)
     training = Training(classes, config.recipe, choose_device(config.device), config.weights)
-    if state := checkpoint.load():
-        training.restore(state)
-        _say(f"resuming from {checkpoint.path}")
-    elif checkpoint.path.exists():
-        _say(f"starting afresh: {checkpoint.path} is of other settings or pictures")
+    if checkpoint.path.exists():
+        try:
+            training.restore(checkpoint.load())
+            _say(f"resuming from {checkpoint.path}")
+        except BadInput as reason:
+            _say(f"starting afresh, without {checkpoint.path}: {reason}")
     _show(_saved(training, checkpoint))
     model = training.model()
     write_whole(out, model.to_bytes())

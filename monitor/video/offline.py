@@ -11,6 +11,7 @@ import orjson
 from monitor.bus.interface import Record
 from monitor.cli.common import printable
 from monitor.config.root import Config
+from monitor.files import write_whole
 from monitor.video.config import CameraConfig, VideoConfig
 from monitor.video.footage import Frame
 from monitor.video.pins import level_of
@@ -98,12 +99,7 @@ def train_on(
             for observation in detector.score(pictures):
                 sample.add(observation)
     model = train(sample, seed)
-    unfinished = out.with_name(f".{out.name}.part")  # a full disk must not cost the model that was there
-    try:
-        unfinished.write_bytes(model.to_bytes())
-        unfinished.replace(out)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    write_whole(out, model.to_bytes())
     rate = settings.false_alerts_per_day
     threshold = level_of(model, settings.model_copy(update={"threshold": None})).threshold
     remarks = [

@@ -6,7 +6,8 @@ from weakref import WeakKeyDictionary
 from monitor.video import rule
 from monitor.video.config import CameraSettings, VideoConfig
 from pipelines.errors import BadInput
-from pipelines.images.frames import FrameJudge, is_image_model
+from pipelines.images import model as image_model
+from pipelines.images.frames import FrameJudge
 from pipelines.trigger import Level
 from pipelines.video.detector import Detector
 from pipelines.video.model import CameraModel
@@ -50,7 +51,7 @@ class Pins:
             raise BadInput(f"{path}: {cause}") from None
 
     def _read(self, path: Path) -> Model:
-        if is_image_model(path):
+        if image_model.FORMAT.describes(path):
             return FrameJudge(path, self._detector.device)
         with path.open("rb") as file:
             model = CameraModel.from_bytes(file.read(LARGEST))

@@ -10,6 +10,7 @@ import msgpack
 from monitor.video.camera import Camera
 from monitor.video.presence import Presence
 from pipelines.errors import BadInput
+from pipelines.storage import LaterVersion
 from pipelines.video.detector import Detector
 from pipelines.video.learning import Learner
 from pipelines.video.model import CameraModel
@@ -53,6 +54,8 @@ def restore(camera: Camera, state: Mapping[str, bytes], detector: Detector) -> N
             model = CameraModel.from_bytes(stored)
             detector.check(model)
             camera.learner = Learner(camera.learner.pace, model, learned)
+        except LaterVersion:  # learning anew would overwrite it
+            raise
         except BadInput as reason:
             log.warning("camera %s is learned anew: %s", camera.name, reason)
 

@@ -9,14 +9,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pipelines.calibration import DAY, STRETCH, threshold
-from pipelines.images.model import ImageModel, description
+from pipelines.images.model import ImageModel
 from pipelines.trigger import Level
 from pipelines.video.model import LADDER, RELEASE
 from pipelines.video.picture import Pixels
-
-
-def is_image_model(path: Path) -> bool:
-    return description(path) is not None
 
 
 class FrameJudge:

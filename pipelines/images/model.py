@@ -1,8 +1,7 @@
 """A trained image model, and its file."""
 
-import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,17 +9,15 @@ from typing import Self
 
 import torch
 from PIL import Image
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import load, save
 from torch import Tensor
 
 from pipelines.errors import BadInput
 from pipelines.images.network import Network
 from pipelines.images.pictures import Source, read
 from pipelines.images.recipe import Recipe
+from pipelines.storage import Arrays, Format
 
-KEY = "oddwatch.images"
-VERSION = 1
+FORMAT = Format("image model", 1)
 CHUNK = 32  # pictures encoded at once
 
 
@@ -61,36 +58,29 @@ class ImageModel:
         ]
 
     def to_bytes(self) -> bytes:
-        """Safetensors, with the backbone in it, so that scoring needs nothing else."""
-        about = {"version": VERSION, "recipe": asdict(self.recipe), "classes": self.classes}
+        """With the backbone in it, so that scoring needs nothing else."""
         tensors = self.network.state_dict() | {"normal_scores": self.normal_scores}
-        return save({name: each.contiguous() for name, each in tensors.items()}, {KEY: json.dumps(about)})
+        return FORMAT.pack({"recipe": asdict(self.recipe), "classes": self.classes}, to_arrays(tensors))
 
     @classmethod
     def load(cls, path: Path, device: torch.device | str = "cpu") -> Self:
-        if (text := description(path)) is None:
-            raise BadInput(f"{path} is damaged, or is not a model from `oddwatch train images`")
         try:
-            about, tensors = json.loads(text), load(path.read_bytes())
-            if about["version"] != VERSION:
-                raise BadInput("it is from another version of oddwatch, so train it again")
-            recipe, classes = Recipe.of(about["recipe"]), about["classes"]
+            about, arrays = FORMAT.unpack(path.read_bytes())
+            recipe, classes, tensors = Recipe.of(about["recipe"]), about["classes"], to_tensors(arrays)
             model = cls(recipe, classes, Network(recipe, len(classes)), tensors.pop("normal_scores"))
             model.network.load_state_dict(tensors)
-        except (KeyError, TypeError, ValueError, RuntimeError) as error:
-            raise BadInput(f"{path} cannot be used: {error}") from None
+        except (BadInput, KeyError, TypeError, ValueError, RuntimeError) as error:
+            raise BadInput(f"{path}: {error}") from None
         model.network.to(device)
         return model
 
 
-def description(path: Path, key: str = KEY) -> str | None:
-    """An entry in the header of a safetensors file, if it is one and has it."""
-    with path.open("rb"):  # for an OSError that names the path
-        try:
-            with safe_open(path, "pt") as file:
-                return (file.metadata() or {}).get(key)
-        except SafetensorError:
-            return None
+def to_arrays(tensors: Mapping[str, Tensor]) -> Arrays:
+    return {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
+
+
+def to_tensors(arrays: Arrays) -> dict[str, Tensor]:
+    return {name: torch.tensor(array) for name, array in arrays.items()}
 
 
 def encode(

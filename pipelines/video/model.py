@@ -11,16 +11,17 @@ from torch import Tensor
 
 from pipelines.calibration import Calibration
 from pipelines.errors import BadInput
+from pipelines.storage import Arrays, Format, LaterVersion
 from pipelines.trigger import Level, Persistence
+from pipelines.video.grid import FEATURE_VERSION
 from pipelines.video.mask import Cover
 from pipelines.video.routes import LookWeights, MotionWeights
-from pipelines.video.storage import Arrays, pack, unpack
 
 PERSISTENCE = Persistence(fire_after=0.5, resolve_after=2.0)
 LADDER = 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0  # false alerts a day
 LEAST_THRESHOLD = 0.5  # however still the footage, sensor noise stays below this
 RELEASE = 0.6  # of the threshold
-KIND = "camera model"
+FORMAT = Format("camera model", 1)
 
 
 class Rehearsal(NamedTuple):
@@ -81,12 +82,15 @@ class CameraModel:
         arrays["calibration.scores"] = np.concatenate(stretches)
         arrays["calibration.ends"] = np.cumsum([len(stretch) for stretch in stretches])
         arrays["calibration.seconds"] = np.array(self.calibration.seconds)
-        return pack(KIND, self.backbone, {**arrays, "cover": self.cover})
+        about = {"features": FEATURE_VERSION, "backbone": self.backbone}
+        return FORMAT.pack(about, {**arrays, "cover": self.cover})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        backbone, arrays = unpack(KIND, data)
+        about, arrays = FORMAT.unpack(data)
         try:
+            if about["features"] != FEATURE_VERSION:
+                raise LaterVersion("the camera model is of features that this oddwatch lacks: upgrade it")
             stretches = np.split(arrays["calibration.scores"], arrays["calibration.ends"][:-1])
             return cls(
                 MotionWeights(*_tensors(arrays, "motion", MotionWeights._fields)),
@@ -94,10 +98,10 @@ class CameraModel:
                 Rehearsal(*_tensors(arrays, "rehearsal", Rehearsal._fields)),
                 arrays["cover"],
                 Calibration(tuple(stretches), float(arrays["calibration.seconds"])),
-                backbone,
+                about["backbone"],
             )
         except KeyError as missing:
-            raise BadInput(f"the {KIND} is damaged: it lacks {missing}") from None
+            raise BadInput(f"the camera model is damaged: it lacks {missing}") from None
 
 
 def _tensors(arrays: Arrays, part: str, names: Sequence[str]) -> list[Tensor]:

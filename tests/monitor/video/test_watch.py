@@ -9,6 +9,7 @@ import pytest
 from monitor.incidents import SPENT
 from monitor.video.footage import END
 from pipelines.errors import BadInput
+from pipelines.storage import Format
 from pipelines.video import learning
 from pipelines.video.simulation import Event, SimulatedCamera, Staged
 from tests.monitor.video.rig import EPOCH, Rig
@@ -135,6 +136,11 @@ def test_a_damaged_model_is_learned_anew(learned, caplog):
     rig = Rig(learned.stored | {"model/lobby": learned.stored["model/lobby"][:-9]})
     rig.play(3, lobby=QUIET)
     assert rig.reports["lobby"]["state"] == "learning" and "damaged" in caplog.text
+
+
+def test_a_model_from_a_later_release_is_not_overwritten(learned):
+    with pytest.raises(BadInput, match="upgrade"):
+        Rig(learned.stored | {"model/lobby": Format("camera model", 2).pack({}, {})})
 
 
 def test_training_is_one_at_a_time_and_stalls_nobody(learned, monkeypatch):

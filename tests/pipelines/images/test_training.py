@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from safetensors.torch import load, save, save_file
 
 from pipelines.errors import BadInput
-from pipelines.images import model as models
 from pipelines.images.frames import FrameJudge
 from pipelines.images.model import ImageModel
 from pipelines.images.network import Network
 from pipelines.images.recipe import Recipe
 from pipelines.images.training import Training, _held_out, train
+from pipelines.storage import Format
 from tests.shapes import QUICK, classes, shape, shapes
 
 RECIPE = Recipe(**QUICK)
@@ -78,13 +78,19 @@ def test_a_frozen_backbone_stays_as_it_was_and_travels_in_the_file(tmp_path):
     assert loaded.recipe == recipe
 
 
-def test_a_file_that_is_cut_off_or_of_another_version_is_refused(model, tmp_path, monkeypatch):
-    (path := tmp_path / "model").write_bytes(model.to_bytes()[:-9])
-    with pytest.raises(BadInput, match="damaged"):
-        ImageModel.load(path)
-    path.write_bytes(model.to_bytes())
-    monkeypatch.setattr(models, "VERSION", 2)
-    with pytest.raises(BadInput, match="another version"):
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda data: data[:-9], "damaged"),
+        (lambda data: data[:-9] + b"overwrite", "checksum"),
+        (lambda data: data.replace(b"across", b"acr0ss"), "checksum"),
+        (lambda data: Format("image model", 2).pack({}, {}), "format 2.*upgrade"),
+        (lambda data: Format("camera model", 1).pack({}, {}), "no image model.*camera model"),
+    ],
+)
+def test_a_file_that_is_damaged_later_or_of_another_kind_is_refused(model, tmp_path, spoil, cause):
+    (path := tmp_path / "model").write_bytes(spoil(model.to_bytes()))
+    with pytest.raises(BadInput, match=cause):
         ImageModel.load(path)
 
 

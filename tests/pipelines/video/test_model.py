@@ -29,11 +29,11 @@ def test_a_damaged_file_is_refused(lobby_model, where, cut):
 
 
 def test_other_files_and_versions_are_refused(lobby_model, monkeypatch):
-    with pytest.raises(BadInput, match="not a camera model"):
+    with pytest.raises(BadInput, match="no camera model"):
         CameraModel.from_bytes(save({"weight": np.ones(3)}))
     data = lobby_model.to_bytes()
-    monkeypatch.setattr("pipelines.video.storage.FEATURE_VERSION", 0)
-    with pytest.raises(BadInput, match="another version"):
+    monkeypatch.setattr("pipelines.video.model.FEATURE_VERSION", 0)
+    with pytest.raises(BadInput, match="upgrade"):
         CameraModel.from_bytes(data)
 
 
