@@ -66,8 +66,9 @@ class RatioEstimator(ABC):
 
 
 def kernel(distances: Array, sigma: float) -> Array:
+    exponents = distances * (-0.5 / sigma**2)
     # The floor keeps products of kernels from going subnormal, where processors are many times slower.
-    return np.exp(np.maximum(distances * (-0.5 / sigma**2), -30.0))
+    return np.exp(exponents.clip(-30, 0, out=exponents), out=exponents)
 
 
 def _samples(name: str, values: ArrayLike, least: int, columns: int | None = None) -> Array:

@@ -4,8 +4,10 @@ With `H` the mean of `phi phi'` over recent samples and `h` the mean of `phi` ov
 `alpha = max(0, (H + lambda I)^-1 h)`.
 """
 
-from collections.abc import Sequence
-from typing import Any
+import math
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +15,13 @@ from pipelines.errors import BadInput
 from pipelines.ratio.estimator import Array, RatioEstimator, kernel
 
 PENALTIES = tuple(np.geomspace(1e-3, 10, 9))
-BLOCK = 256  # rows at a time: with 100 centres, the working set then stays in the processor's cache
+
+
+class Fit(NamedTuple):
+    sigma: float
+    penalty: float
+    alpha: Array
+    loss: float  # on the rows that it was fitted to
 
 
 class ULSIF(RatioEstimator):
@@ -31,65 +39,56 @@ class ULSIF(RatioEstimator):
         super().__init__(sigmas, max_centres, seed)
         if min(penalties, default=0) <= 0:
             raise BadInput("uLSIF needs at least one penalty, and all above zero")
-        self.penalties = np.asarray(penalties, dtype=np.float64)
+        self.penalties = [float(penalty) for penalty in penalties]
 
     def _solve(self, to_reference: Array, to_recent: Array, sigmas: list[float]) -> tuple[float, Array]:
-        row = column = 0
-        if len(sigmas) * len(self.penalties) > 1:
-            losses = [
-                leave_one_out(kernel(to_reference, sigma), kernel(to_recent, sigma), self.penalties)
-                for sigma in sigmas
-            ]
-            row, column = divmod(int(np.argmin(losses)), len(self.penalties))
-        sigma, self.penalty = sigmas[row], float(self.penalties[column])
-        return sigma, weights(kernel(to_reference, sigma), kernel(to_recent, sigma), self.penalty)
+        """Leaving rows out only raises a fit's loss, so few fits are worth cross-validating."""
+
+        @lru_cache(1)
+        def problem(sigma: float) -> LeastSquares:
+            return LeastSquares(kernel(to_reference, sigma), kernel(to_recent, sigma))
+
+        fits = [Fit(sigma, *fit) for sigma in sigmas for fit in problem(sigma).fits(self.penalties)]
+        best, least = fits[0], math.inf
+        for fit in sorted(fits, key=lambda fit: fit.loss) if len(fits) > 1 else ():
+            if fit.loss < least and (held_out := problem(fit.sigma).leave_one_out(fit.penalty)) < least:
+                best, least = fit, held_out
+        self.penalty = best.penalty
+        return best.sigma, best.alpha
 
 
-def weights(reference: Array, recent: Array, penalty: float) -> Array:
-    """`alpha`, from the kernel values of both samples."""
-    system = recent.T @ recent / len(recent) + penalty * np.eye(recent.shape[1])
-    return np.asarray(np.maximum(np.linalg.solve(system, reference.mean(axis=0)), 0))
+class LeastSquares:
+    """The problem at one kernel width, from the kernel values of both samples."""
+
+    def __init__(self, reference: Array, recent: Array) -> None:
+        self._references, self._recents = len(reference), len(recent)
+        self._total, self._products = reference.sum(axis=0), recent.T @ recent
+        pairs = min(self._references, self._recents)  # row i of both samples is left out together
+        self._reference, self._recent = reference[:pairs], recent[:pairs]
+
+    def fits(self, penalties: Sequence[float]) -> Iterator[tuple[float, Array, float]]:
+        """Each penalty, with its `alpha` and that one's loss."""
+        target = self._total * (self._recents / self._references)
+        alphas = np.linalg.solve(self._systems(np.multiply(self._recents, penalties)), target).clip(0)
+        losses = _loss(alphas @ self._reference.T, alphas @ self._recent.T)
+        return zip(penalties, alphas, losses.tolist(), strict=True)
+
+    def leave_one_out(self, penalty: float) -> float:
+        """Leaving a row out changes `H` by rank one, so Sherman-Morrison gives every `alpha` at once."""
+        (inverse,) = np.linalg.inv(self._systems(np.multiply(self._recents - 1, [penalty])))
+        alphas, left_out = (self._total - self._reference) @ inverse, self._recent @ inverse
+        left_out *= (np.vecdot(alphas, self._recent) / (1 - np.vecdot(left_out, self._recent)))[:, None]
+        alphas += left_out
+        np.maximum(alphas, 0, out=alphas)
+        scale = (self._recents - 1) / (self._references - 1)
+        return float(_loss(*(scale * np.vecdot(alphas, rows) for rows in (self._reference, self._recent))))
+
+    def _systems(self, ridges: Array) -> Array:
+        systems = np.tile(self._products, (len(ridges), 1, 1))
+        np.einsum("nii->ni", systems)[:] += ridges[:, None]
+        return systems
 
 
-def leave_one_out(reference: Array, recent: Array, penalties: Array) -> Array:
-    """The held-out squared loss for each penalty, with row `i` of both kernel matrices left out in turn.
-
-    Leaving a row out changes `H` by rank one, so Sherman-Morrison gives every `alpha` from one inverse,
-    and in the eigenbasis of `H` that inverse is diagonal for every penalty at once.
-    """
-    references, recents = len(reference), len(recent)
-    pairs = min(references, recents)
-    eigenvalues, basis = np.linalg.eigh(recent.T @ recent)
-    inverses = 1 / (np.maximum(eigenvalues, 0) + (recents - 1) * penalties[:, None])
-    total = reference.sum(axis=0) @ basis
-    # What follows is most of the work. It is well conditioned, so single precision is enough.
-    reference, recent, basis, inverses, total = map(
-        _single, (reference[:pairs], recent[:pairs], basis, inverses, total)
-    )
-    rotations = inverses[:, :, None] * np.ascontiguousarray(basis.T) * ((recents - 1) / (references - 1))
-    losses = np.zeros(len(penalties))
-    for start in range(0, pairs, BLOCK):
-        held = reference[start : start + BLOCK], recent[start : start + BLOCK]
-        target, left_out = total - held[0] @ basis, held[1] @ basis
-        pulls = (inverses @ (target * left_out).T) / (1 - inverses @ (left_out**2).T).clip(1e-7)
-        losses += _losses(rotations, pulls, target, left_out, *held)
-    return losses / pairs
-
-
-def _single(values: Array) -> Any:
-    return values.astype(np.float32)
-
-
-def _losses(
-    rotations: Array, pulls: Array, target: Array, left_out: Array, reference: Array, recent: Array
-) -> list[float]:
-    """For each penalty, takes every row's `alpha` out of the eigenbasis, where it could not be clipped."""
-    rotated, alphas, zero = np.empty_like(target), np.empty_like(target), np.zeros_like(target)
-    losses = []
-    for rotation, pull in zip(rotations, pulls, strict=True):
-        np.multiply(left_out, pull[:, None], out=rotated)
-        rotated += target
-        np.maximum(np.matmul(rotated, rotation, out=alphas), zero, out=alphas)
-        ratios = np.vecdot(alphas, recent)
-        losses.append(float(ratios @ ratios) / 2 - float(np.vdot(alphas, reference)))
-    return losses
+def _loss(on_reference: Array, on_recent: Array) -> Array:
+    """The squared error of these ratios, up to a constant."""
+    return np.asarray(np.mean(on_recent**2 / 2 - on_reference, axis=-1))

@@ -23,7 +23,9 @@ def kernels(rows, centres, sigma):
 def brute_force(reference, recent, penalty):
     losses = []
     for row in range(min(len(reference), len(recent))):
-        alpha = ulsif.weights(np.delete(reference, row, 0), np.delete(recent, row, 0), penalty)
+        rest = np.delete(recent, row, 0)
+        system = rest.T @ rest / len(rest) + penalty * np.eye(rest.shape[1])
+        alpha = np.linalg.solve(system, np.delete(reference, row, 0).mean(axis=0)).clip(0)
         losses.append((recent[row] @ alpha) ** 2 / 2 - reference[row] @ alpha)
     return np.mean(losses)
 
@@ -32,14 +34,14 @@ def brute_force(reference, recent, penalty):
 def test_closed_form_equals_leaving_each_row_out(references, recents, seed, sigma):
     reference, recent = samples(references, recents, seed)
     both = kernels(reference, reference[:12], sigma), kernels(recent + 0.3, reference[:12], sigma)
-    penalties = np.array([0.001, 0.1, 10])
-    expected = [brute_force(*both, penalty) for penalty in penalties]
-    assert ulsif.leave_one_out(*both, penalties) == pytest.approx(expected, rel=1e-3, abs=1e-5)
+    for penalty in (0.001, 0.1, 10):
+        assert ulsif.LeastSquares(*both).leave_one_out(penalty) == pytest.approx(brute_force(*both, penalty))
 
 
-def test_selection_picks_what_brute_force_picks():
-    reference, recent = samples(300, 270)
-    recent[:60] += 2
+@given(st.integers(10, 60), st.integers(10, 60), st.integers(0, 99), st.integers(1, 6), st.floats(0, 3))
+def test_selection_picks_what_brute_force_picks(references, recents, seed, columns, shift):
+    reference, recent = samples(references, recents, seed, columns)
+    recent[::4] += shift
     sigmas, penalties = (0.5, 1, 2, 4), (0.001, 0.03, 1)
     fitted = ULSIF(sigmas, penalties, max_centres=20).fit(reference, recent)
     random = np.random.default_rng(0)
