@@ -39,7 +39,7 @@ class Pretrained(nn.Module):
         pixels = (_stacked(fitted).to(device).permute(0, 3, 1, 2) - self.mean) / self.deviation
         with half_precision(device):
             features: Tensor = self.model.eval()(pixels)
-        return features.float()
+        return features.to(torch.float32, copy=True)  # a transformer's are a view of all its tokens
 
     def forward(self, encoded: Tensor) -> Tensor:
         return nn.functional.normalize(encoded) * math.sqrt(self.features)

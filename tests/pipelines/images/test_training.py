@@ -109,6 +109,12 @@ def test_what_cannot_be_trained_says_why(pictures, changes, cause):
         train(pictures, replace(RECIPE, **changes))
 
 
+def test_features_keep_no_more_memory_than_their_own():
+    backbone = Network(Recipe(size=28), 2).backbone
+    features = backbone.encode([backbone.fit(shape("down", 0).convert("RGB"))] * 2)
+    assert features.untyped_storage().nbytes() == features.nbytes
+
+
 def test_there_are_more_leaves_than_classes_by_default():
     assert Network(RECIPE, 100).head.forest.leaf_logits.shape[1:] == (256, 100)
 
