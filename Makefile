@@ -7,7 +7,7 @@ demo: .venv/.ready
 	$(BIN)/oddwatch demo
 
 test: .venv/.ready
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: .venv/.ready
 	$(BIN)/ruff check .
