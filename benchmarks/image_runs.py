@@ -1,6 +1,6 @@
 """Trains the rows of the image tables and scores the test sets."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -13,6 +13,10 @@ from pipelines.images.recipe import Recipe
 from pipelines.images.training import Training
 
 SHORT = {"optimizer": "adam", "rates": (0.001, 0.001, 0.001, 0.0001, 0.00001), "epochs": 6}
+
+
+def replace(recipe: Recipe, **changes) -> Recipe:
+    return Recipe(**dict(recipe) | changes)
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class Table:
         recipe = Recipe(noise=0)
         if self.config:
             settings = yaml.safe_load((ROOT / "configs" / self.config).read_text())["images"]
-            recipe = Recipe.of(settings if full else settings | SHORT)
+            recipe = Recipe(**(settings if full else settings | SHORT))
         slower = 10 if full and self.normal == "mnist" else 1  # as in the paper
         rates = tuple(rate / slower for rate in recipe.rates)
         rows = {

@@ -59,9 +59,8 @@ class Forest(nn.Module):
             self.layers.extend([TreeLinear(1 if shared else trees, inputs, outputs, generator), nn.ReLU()])
         self.splits = TreeLinear(trees, widths[-1], leaves - 1, generator)
         self.leaf_logits = nn.Parameter(torch.randn(trees, leaves, classes, generator=generator))
-        self.register_buffer("mean", torch.zeros(trees, leaves, features))
-        self.register_buffer("deviation", torch.ones(trees, leaves, features))
-        self.register_buffer("closed", torch.zeros(trees, leaves))
+        for bound in ("mean", "deviation", "closed"):
+            self.register_buffer(bound, None)  # until `fit_bounds`
 
     def decisions(self, x: Tensor) -> Tensor:
         """f_n(x), as (samples, trees, splits)."""
@@ -101,11 +100,10 @@ class Forest(nn.Module):
         reached = mu.sum(-1, keepdim=True).clamp_min(1e-30)
         mean = mu @ x.double() / reached
         variance = (mu @ x.double().square() / reached - mean.square()).clamp_min(0)
-        self.mean.copy_(mean)
-        self.deviation.copy_((variance + floor**2).sqrt())
+        self.mean, self.deviation = mean.float(), (variance + floor**2).sqrt().float()
         fullest = reached.amax(1, keepdim=True)
         toll = (reached < fullest.clamp_max(least)) * CLOSED + rarity * (reached / fullest).log()
-        self.closed.copy_(toll[..., 0])
+        self.closed = toll[..., 0].float()
 
     def bounded_route(self, x: Tensor) -> Tensor:
         """The mean over trees of max(log mu - distance^2 / 2). It falls far from the training data."""

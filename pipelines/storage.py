@@ -36,8 +36,9 @@ class Format(NamedTuple):
         try:
             arrays = load(data)
             metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]
-            kind, version, about, checksum = json.loads(metadata[KEY]).values()
-        except (SafetensorError, ValueError, KeyError, TypeError, AttributeError):
+            header = json.loads(metadata[KEY])
+            kind, version = header["kind"], header["version"]
+        except (SafetensorError, ValueError, KeyError, TypeError):
             raise BadInput(f"the file is damaged, or is no {self.kind}") from None
         if kind != self.kind:
             raise BadInput(f"the file is no {self.kind}: its kind is {kind!r}")
@@ -45,7 +46,8 @@ class Format(NamedTuple):
             raise LaterVersion(
                 f"the {kind} has format {version}; this oddwatch reads {self.version}: upgrade it"
             )
-        if checksum != _checksum(about, arrays):
+        about = header.get("about", {})
+        if header.get("checksum") != _checksum(about, arrays):
             raise BadInput(f"the {kind} is damaged: its checksum is wrong")
         return about, arrays
 

@@ -103,7 +103,9 @@ def train_video(
 @score.command("video")
 def score_video(
     footage: Clips,
-    model: Annotated[Path, typer.Option(exists=True, dir_okay=False, help="From `train video`.")],
+    model: Annotated[
+        Path, typer.Option(exists=True, dir_okay=False, help="From `train video` or `train images`.")
+    ],
     config: ConfigOption = None,
     fps: Fps = FOLDER_FPS,
     camera: Camera = None,

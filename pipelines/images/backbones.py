@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from PIL import Image, ImageOps
+from safetensors import safe_open
 from torch import Tensor, nn
 
 from pipelines.device import fast_dtype
@@ -28,7 +29,10 @@ class Pretrained(nn.Module):
         settings = vars(self.model)["pretrained_cfg"]
         self.register_buffer("mean", 255 * torch.tensor(settings["mean"]).view(3, 1, 1))
         self.register_buffer("deviation", 255 * torch.tensor(settings["std"]).view(3, 1, 1))
-        self.features: int = vars(self.model)["head_hidden_size"]
+        try:
+            self.features = self.encode([Image.new("RGB", (self.side, self.side))]).shape[1]
+        except (RuntimeError, AssertionError) as error:
+            raise BadInput(f"{recipe.backbone} cannot take a `size` of {self.side}: {error}") from None
 
     def fit(self, picture: Image.Image) -> Image.Image:
         return picture.resize((self.side, self.side), Image.Resampling.BICUBIC)
@@ -104,7 +108,7 @@ def _timm_model(recipe: Recipe, weights: Path | bool) -> nn.Module:
     if isinstance(weights, Path) and weights.suffix != ".safetensors":  # timm would unpickle anything else
         raise BadInput(f"{weights} is not a .safetensors file")
     try:
-        return timm.create_model(
+        model = timm.create_model(
             name,
             pretrained=bool(weights),
             pretrained_cfg_overlay={"file": str(weights)} if isinstance(weights, Path) else None,
@@ -117,3 +121,13 @@ def _timm_model(recipe: Recipe, weights: Path | bool) -> nn.Module:
         raise BadInput(
             f"the backbone {name} could not be loaded (offline, set `images.weights`): {error}"
         ) from None
+    if isinstance(weights, Path):
+        _check_whole(weights, model, name)
+    return model
+
+
+def _check_whole(weights: Path, model: nn.Module, name: str) -> None:
+    """When timm drops a classifier, it leaves any tensor that the file lacks at random."""
+    with safe_open(weights, "pt") as file:
+        if lacking := dict(model.named_parameters()).keys() - file.keys():
+            raise BadInput(f"{weights} does not hold timm's weights of {name}: it lacks {min(lacking)}")

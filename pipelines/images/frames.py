@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pipelines.calibration import DAY, STRETCH, threshold
+from pipelines.errors import BadInput
 from pipelines.images.model import ImageModel
 from pipelines.trigger import Level
 from pipelines.video.model import LADDER, RELEASE
@@ -18,6 +19,8 @@ from pipelines.video.picture import Pixels
 class FrameJudge:
     def __init__(self, path: Path, device: torch.device) -> None:
         self._model = ImageModel.load(path, device)
+        if self._model.recipe.k:  # a threshold from the training pictures would fire on new, normal ones
+            raise BadInput("a camera's threshold needs held-out pictures: train the model without `k`")
 
     def scores(self, frames: Sequence[Pixels], masks: Sequence[NDArray[np.bool_] | None]) -> list[float]:
         """Of BGR frames. Where a mask, of any size, is True, its frame is blacked out."""
@@ -29,8 +32,8 @@ class FrameJudge:
         """Each normal picture that set the model's cut stands for one stretch of footage."""
         normal = self._model.normal_scores.tolist()
         days = len(normal) * STRETCH / DAY
-        # A forest's score is bounded, and a threshold extrapolated past that would blind the camera.
-        most = (normal[0] + self._model.network.head.highest_score) / 2
+        # A model's score is bounded, and a threshold extrapolated past that would blind the camera.
+        most = max(normal[0], (normal[0] + self._model.network.head.highest_score) / 2)
         rates = sorted({*LADDER, false_alerts_per_day})
         ladder = {rate: min(threshold(normal, rate * days), most) for rate in rates}
         high, usual = ladder[false_alerts_per_day], normal[len(normal) // 2]

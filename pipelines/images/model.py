@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -18,7 +18,7 @@ from pipelines.images.recipe import Recipe
 from pipelines.storage import Arrays, Format
 
 FORMAT = Format("image model", 1)
-CHUNK = 32  # pictures encoded at once
+CHUNK, CHUNK_PIXELS = 32, 2**21  # the most that is encoded at once
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,13 +60,13 @@ class ImageModel:
     def to_bytes(self) -> bytes:
         """With the backbone in it, so that scoring needs nothing else."""
         tensors = self.network.state_dict() | {"normal_scores": self.normal_scores}
-        return FORMAT.pack({"recipe": asdict(self.recipe), "classes": self.classes}, to_arrays(tensors))
+        return FORMAT.pack({"recipe": self.recipe.model_dump(), "classes": self.classes}, to_arrays(tensors))
 
     @classmethod
-    def load(cls, path: Path, device: torch.device | str = "cpu") -> Self:
+    def load(cls, path: Path | str, device: torch.device | str = "cpu") -> Self:
         try:
-            about, arrays = FORMAT.unpack(path.read_bytes())
-            recipe, classes, tensors = Recipe.of(about["recipe"]), about["classes"], to_tensors(arrays)
+            about, arrays = FORMAT.unpack(Path(path).read_bytes())
+            recipe, classes, tensors = Recipe(**about["recipe"]), about["classes"], to_tensors(arrays)
             model = cls(recipe, classes, Network(recipe, len(classes)), tensors.pop("normal_scores"))
             model.network.load_state_dict(tensors)
         except (BadInput, KeyError, TypeError, ValueError, RuntimeError) as error:
@@ -94,11 +94,12 @@ def encode(
         except BadInput as refusal:
             return refusal
 
+    count = min(CHUNK, CHUNK_PIXELS // network.backbone.side**2)
     with ThreadPoolExecutor(min(4, torch.get_num_threads())) as pool:
-        for start in range(0, len(pictures), CHUNK):
-            chunk = pictures[start : start + CHUNK]
+        for start in range(0, len(pictures), count):
+            chunk = pictures[start : start + count]
             # Threads pay for decoding files, which releases the GIL, and cost more than they save otherwise.
-            results = list(pool.map(fitted, chunk) if isinstance(chunk[0], Path) else map(fitted, chunk))
+            results = list((map if isinstance(chunk[0], Image.Image) else pool.map)(fitted, chunk))
             good = [each for each in results if not isinstance(each, BadInput)]
             refusals = [each if isinstance(each, BadInput) else None for each in results]
             yield refusals, network.backbone.encode(good) if good else None

@@ -7,17 +7,19 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from pipelines.errors import BadInput
 from pipelines.forest import Forest, max_route
 from pipelines.images.backbones import Convolutions, Pretrained, half_precision
 from pipelines.images.recipe import Recipe
 
+MAX_WEIGHTS = 200_000_000  # which take about 5 GB to train
 EVENNESS = 2.0  # the weight of the loss on noised features
 
 
 class WeightedSum(nn.Module):
     """A plain classifier, whose confidence is its largest logit."""
 
-    highest_score = math.inf
+    highest_score = 0.0  # of even logits: they start around zero, and training hardly moves their sum
 
     def __init__(self, features: int, classes: int, recipe: Recipe) -> None:
         super().__init__()
@@ -42,6 +44,12 @@ class MaxRoute(nn.Module):
         super().__init__()
         leaves = recipe.leaves or max(16, 2 ** math.ceil(math.log2(1.5 * classes)))
         shared = recipe.variant == "shared"
+        *layers, splits = (a * b for a, b in pairwise([features, *recipe.hidden, leaves]))
+        if (weights := sum(layers) * (1 if shared else recipe.trees) + splits * recipe.trees) > MAX_WEIGHTS:
+            raise BadInput(
+                f"the forest would have {weights:,} weights, over the limit of {MAX_WEIGHTS:,}: "
+                "lower `trees`, `leaves` or `hidden`"
+            )
         self.forest = Forest(
             features, classes, trees=recipe.trees, leaves=leaves, hidden=recipe.hidden, shared=shared
         )
@@ -69,6 +77,8 @@ class Network(nn.Module):
 
     def __init__(self, recipe: Recipe, classes: int, weights: Path | bool = False) -> None:
         super().__init__()
+        if isinstance(weights, Path) and not recipe.frozen:
+            raise BadInput(f"the {recipe.backbone} network is trained from scratch: leave out `weights`")
         self.backbone = Pretrained(recipe, weights) if recipe.frozen else Convolutions(recipe.backbone)
         head = WeightedSum if recipe.variant == "weighted_sum" else MaxRoute
         self.head = head(self.backbone.features, classes, recipe)

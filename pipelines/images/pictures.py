@@ -1,6 +1,5 @@
 """Folders of pictures as people have them, read into upright RGB."""
 
-import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from PIL import Image, ImageOps
 
 from pipelines.errors import BadInput
 
-Source = Path | Image.Image
+Source = Path | str | Image.Image
 
 SUFFIXES = {
     ".avif",
@@ -30,12 +29,10 @@ MAX_PIXELS = 80_000_000
 _CLUTTER = (".", "__MACOSX", "@eaDir")  # hidden files, and the thumbnails of macOS archives and Synology
 
 
-def find(folder: Path, passed_over: Callable[[Path], object] = lambda path: None) -> list[Path]:
+def find(folder: Path | str, passed_over: Callable[[Path], object] = lambda path: None) -> list[Path]:
     """The pictures in and below a folder, by name."""
-    if not folder.is_dir():
-        raise BadInput(f"{folder} is not a folder")
     pictures = []
-    for path in _files(folder, frozenset()):
+    for path in _files(Path(folder), frozenset()):
         if path.suffix.lower() in SUFFIXES:
             pictures.append(path)
         else:
@@ -46,56 +43,55 @@ def find(folder: Path, passed_over: Callable[[Path], object] = lambda path: None
 
 
 def find_classes(
-    folder: Path, passed_over: Callable[[Path], object] = lambda path: None
+    folder: Path | str, passed_over: Callable[[Path], object] = lambda path: None
 ) -> dict[str, list[Path]]:
     """The pictures of each sub-folder."""
-    if not folder.is_dir():
-        raise BadInput(f"{folder} is not a folder")
     classes = {}
-    for entry in _entries(folder):
-        if entry.is_dir():
-            classes[entry.name] = find(folder / entry.name, passed_over)
+    for path in _entries(Path(folder)):
+        if path.is_dir():
+            classes[path.name] = find(path, passed_over)
         else:
-            passed_over(folder / entry.name)
+            passed_over(path)
     return classes
 
 
 def read(source: Source, least: int) -> Image.Image:
     """A large JPEG is decoded at a smaller scale, while both sides keep `least` pixels."""
-    if not isinstance(source, Path):
-        return _rgb(source)
     try:
+        if isinstance(source, Image.Image):
+            return _upright_rgb(source.copy())
         with Image.open(source, formats=FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise ValueError(f"it has over {MAX_PIXELS:,} pixels")
             image.draft(None, (least, least))
-            return _rgb(ImageOps.exif_transpose(image))
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+            return _upright_rgb(image)
+    except Exception as error:  # Pillow's decoders raise all kinds
         raise BadInput(f"{source} cannot be read as a picture: {error}") from None
 
 
-def _rgb(image: Image.Image) -> Image.Image:
+def _upright_rgb(image: Image.Image) -> Image.Image:
+    ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I") or image.mode == "F":  # Pillow would clip these at 255
-        full_scale = 1 if image.mode == "F" else 65535
-        levels = np.asarray(image) / full_scale
-        if not ((levels >= 0) & (levels <= 1)).all():
-            raise BadInput(f"its grey levels are not within 0 to {full_scale}")
-        image = Image.fromarray(np.rint(levels * 255).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
+        full_scale, levels = 1 if image.mode == "F" else 65535, np.asarray(image)
+        if not 0 <= levels.min() <= levels.max() <= full_scale:
+            raise ValueError(f"its grey levels are not within 0 to {full_scale}")
+        levels = np.multiply(levels, 255 / full_scale, dtype=np.float32)
+        image = Image.fromarray(np.rint(levels, out=levels).astype(np.uint8))
+    if not image.has_transparency_data:
+        return image.convert("RGB")
+    page, image = Image.new("RGB", image.size, "white"), image.convert("RGBA")
+    page.paste(image, mask=image)
+    return page
 
 
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    with os.scandir(folder) as entries:
-        return sorted((each for each in entries if not each.name.startswith(_CLUTTER)), key=lambda e: e.name)
+def _entries(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        raise BadInput(f"{folder} is not a folder")
+    return sorted(path for path in folder.iterdir() if not path.name.startswith(_CLUTTER))
 
 
 def _files(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
     if (real := folder.resolve()) in above:  # a link back up
         return
-    for entry in _entries(folder):
-        if entry.is_dir():
-            yield from _files(folder / entry.name, above | {real})
-        else:
-            yield folder / entry.name
+    for path in _entries(folder):
+        yield from _files(path, above | {real}) if path.is_dir() else [path]

@@ -23,7 +23,7 @@ class RatioEstimator(ABC):
     sigma: float
 
     def __init__(self, sigmas: Sequence[float] | None = None, max_centres: int = 100, seed: int = 0) -> None:
-        if max_centres < 1 or (sigmas is not None and min(sigmas, default=0) <= 0):
+        if max_centres < 1 or (sigmas is not None and not are_positive(sigmas)):
             raise BadInput("an estimator needs at least one centre, and kernel widths above zero")
         self.sigmas, self.max_centres, self.seed = sigmas, max_centres, seed
 
@@ -71,6 +71,10 @@ def kernel(distances: Array, sigma: float) -> Array:
     return np.exp(exponents.clip(-30, 0, out=exponents), out=exponents)
 
 
+def are_positive(values: Sequence[float]) -> bool:
+    return len(values) > 0 and all(0 < value < np.inf for value in values)
+
+
 def _samples(name: str, values: ArrayLike, least: int, columns: int | None = None) -> Array:
     try:
         rows = np.asarray(values, dtype=np.float64)
@@ -82,8 +86,8 @@ def _samples(name: str, values: ArrayLike, least: int, columns: int | None = Non
         raise BadInput(f"{name} must be a table of at least {least} rows, but has the shape {rows.shape}")
     if columns is not None and rows.shape[1] != columns:
         raise BadInput(f"{name} has {rows.shape[1]} columns where the reference has {columns}")
-    if not np.isfinite(rows).all():
-        raise BadInput(f"{name} holds NaN or infinity")
+    if not (np.abs(rows) < 1e100).all():
+        raise BadInput(f"{name} holds NaN, infinity or a number too large to square")
     return rows
 
 

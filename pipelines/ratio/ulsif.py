@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipelines.errors import BadInput
-from pipelines.ratio.estimator import Array, RatioEstimator, kernel
+from pipelines.ratio.estimator import Array, RatioEstimator, are_positive, kernel
 
 PENALTIES = tuple(np.geomspace(1e-3, 10, 9))
 
@@ -37,7 +37,7 @@ class ULSIF(RatioEstimator):
         seed: int = 0,
     ) -> None:
         super().__init__(sigmas, max_centres, seed)
-        if min(penalties, default=0) <= 0:
+        if not are_positive(penalties):
             raise BadInput("uLSIF needs at least one penalty, and all above zero")
         self.penalties = [float(penalty) for penalty in penalties]
 

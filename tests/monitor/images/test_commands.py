@@ -74,11 +74,16 @@ def test_a_checkpoint_of_other_pictures_or_settings_is_not_resumed(oddwatch, fol
 @pytest.mark.parametrize("name", ["paper-mnist", "paper-cifar10", "mnist"])
 def test_the_benchmark_reads_a_config_as_the_command_does(name):
     path = ROOT / "configs" / f"{name}.yaml"
-    assert load(path).images.recipe == Recipe.of(yaml.safe_load(path.read_text())["images"])
+    assert load(path).images.recipe == Recipe(**yaml.safe_load(path.read_text())["images"])
 
 
 @pytest.mark.parametrize(
-    ("settings", "cause"), [("leaves: 12", "power of two"), ("{k: 5, flag_share: 0.1}", "not both")]
+    ("settings", "cause"),
+    [
+        ("leaves: 12", "power of two"),
+        ("{k: 5, flag_share: 0.1}", "not both"),
+        ("{backbone: mnist, size: 64}", "own size"),
+    ],
 )
 def test_settings_that_cannot_work_are_refused(tmp_path, settings, cause):
     (path := tmp_path / "config.yaml").write_text(f"images:\n  {settings}")

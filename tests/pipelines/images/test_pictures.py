@@ -36,7 +36,22 @@ SAVED = {
 def test_a_picture_reads_the_same_however_it_was_saved(tmp_path, name):
     SAVED[name](tmp_path / name)
     (path,) = find(tmp_path)
-    assert read(path, 56).tobytes() == CLEAN.convert("RGB").tobytes()
+    with Image.open(path) as opened:
+        assert {read(each, 56).tobytes() for each in (path, str(path), opened)} == {
+            CLEAN.convert("RGB").tobytes()
+        }
+
+
+@given(st.sampled_from(["AVIF", "JPEG", "PNG", "TIFF", "WEBP"]), st.floats(0, 0.999), st.integers(1, 255))
+def test_a_damaged_picture_is_read_or_refused(tmp_path_factory, kind, where, flip):
+    turned(path := tmp_path_factory.getbasetemp() / f"damaged.{kind}")
+    data = bytearray(path.read_bytes())
+    data[int(where**2 * len(data))] ^= flip
+    path.write_bytes(data)
+    try:
+        assert read(path, 56).mode == "RGB"
+    except BadInput as refusal:
+        assert str(path) in str(refusal)
 
 
 def test_what_transparency_hides_is_not_seen():
@@ -64,13 +79,14 @@ def test_classes_leave_out_clutter_and_survive_a_loop_of_links(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "b" / "again").symlink_to(tmp_path / "b")
+    (tmp_path / "b" / "self").symlink_to(tmp_path / "b" / "self")
     others = []
     found = find_classes(tmp_path, others.append)
     assert {name: [path.name for path in found[name]] for name in found} == {
         "a": ["1.JPG", "2.png"],
         "b": ["3.webp"],
     }
-    assert [path.name for path in others] == ["notes.txt", "loose.png"]
+    assert [path.name for path in others] == ["notes.txt", "self", "loose.png"]
 
 
 def test_an_empty_class_is_named(tmp_path):

@@ -18,7 +18,12 @@ from pipelines.images.training import Training, _held_out, train
 from pipelines.storage import Format
 from tests.shapes import QUICK, classes, shape, shapes
 
-RECIPE = Recipe(**QUICK)
+
+def quick(**changes):
+    return Recipe(**QUICK | changes)
+
+
+RECIPE = quick()
 
 
 @pytest.fixture(scope="module")
@@ -37,19 +42,19 @@ def finished(training):
 
 @pytest.mark.parametrize("variant", ["weighted_sum", "shared", "separate", "penalty"])
 def test_every_variant_knows_its_classes_and_doubts_another(variant):
-    model = train(classes(), replace(RECIPE, variant=variant))
+    model = train(classes(), quick(variant=variant))
     assert {verdict.label for verdict in model.judge(shapes("down", 20, first=500))} == {"down"}
     assert np.median(scores(model, shapes("rings", 20))) > model.threshold
 
 
 def test_the_cut_flags_its_share_of_unseen_normal_pictures():
-    model = train(classes(600), replace(RECIPE, flag_share=0.3))
+    model = train(classes(600), quick(flag_share=0.3))
     unseen = shapes("across", 400, first=1000) + shapes("down", 400, first=1000)
     assert np.mean([verdict.outlier for verdict in model.judge(unseen)]) == pytest.approx(0.3, abs=0.07)
 
 
 def test_k_cuts_at_the_kth_least_confident_training_picture():
-    model = train(classes(), replace(RECIPE, k=7))
+    model = train(classes(), quick(k=7))
     trained = np.sort(scores(model, [picture for members in classes().values() for picture in members]))
     assert trained[-7] == pytest.approx(model.threshold, abs=1e-6)
 
@@ -63,11 +68,11 @@ def test_a_resumed_training_gives_the_same_file(model, stop):
 
 
 def test_another_seed_gives_another_model(model):
-    assert train(classes(), replace(RECIPE, seed=1)).threshold != model.threshold
+    assert train(classes(), quick(seed=1)).threshold != model.threshold
 
 
 def test_a_frozen_backbone_stays_as_it_was_and_travels_in_the_file(tmp_path):
-    recipe, weights = replace(RECIPE, backbone="test_resnet", size=32), tmp_path / "weights.safetensors"
+    recipe, weights = quick(backbone="test_resnet", size=32), tmp_path / "weights.safetensors"
     save_file(original := timm.create_model("test_resnet").state_dict(), weights)
     model = finished(Training(classes(), recipe, weights=weights))
     weights.unlink()
@@ -101,12 +106,30 @@ def test_a_file_that_is_damaged_later_or_of_another_kind_is_refused(model, tmp_p
         (classes(3), {}, "'across' needs 4"),
         (classes(5), {"k": 11}, "only 10 pictures"),
         (classes(5), {"backbone": "hf-hub:some/one"}, "neither a timm model"),
+        (classes(5), {"trees": 100, "hidden": (4096, 4096)}, "over the limit"),
         (classes(5), {"optimizer": "sgd", "rates": (1e30,)}, "diverged"),
     ],
 )
 def test_what_cannot_be_trained_says_why(pictures, changes, cause):
     with pytest.raises(BadInput, match=cause):
-        train(pictures, replace(RECIPE, **changes))
+        train(pictures, quick(**changes))
+
+
+@pytest.mark.parametrize("changes", [{"variant": "weightedsum"}, {"flag_share": 5}, {"epoch": 3}])
+def test_a_mistaken_recipe_is_refused(changes):
+    with pytest.raises(ValueError, match=next(iter(changes))):
+        Recipe(**changes)
+
+
+def test_the_weights_of_another_backbone_are_refused(tmp_path):
+    save_file(timm.create_model("test_vit").state_dict(), weights := tmp_path / "weights.safetensors")
+    with pytest.raises(BadInput, match="does not hold"):
+        Training(classes(), quick(backbone="timm/test_resnet"), weights=weights)
+
+
+def test_a_size_that_the_backbone_cannot_take_is_refused():
+    with pytest.raises(BadInput, match="`size` of 28"):
+        Network(Recipe(backbone="test_convnext", size=28), 2)
 
 
 def test_features_keep_no_more_memory_than_their_own():
@@ -136,6 +159,18 @@ def test_frames_score_as_pictures_do_whatever_a_mask_hides(model, tmp_path):
     plain, masked, also_masked = judge.scores([frame, frame, changed], [None, mask, mask])
     assert plain == pytest.approx(scores(model, [picture])[0], abs=1e-5)
     assert masked == pytest.approx(also_masked, abs=1e-5)
+
+
+def test_a_plain_classifier_can_watch_a_camera(tmp_path):
+    (tmp_path / "model").write_bytes((model := train(classes(), quick(variant="weighted_sum"))).to_bytes())
+    level = FrameJudge(tmp_path / "model", torch.device("cpu")).level(1)
+    assert model.threshold < level.threshold < np.median(scores(model, shapes("rings", 20)))
+
+
+def test_a_model_with_nothing_held_out_cannot(tmp_path):
+    (tmp_path / "model").write_bytes(train(classes(), quick(k=3)).to_bytes())
+    with pytest.raises(BadInput, match="without `k`"):
+        FrameJudge(tmp_path / "model", torch.device("cpu"))
 
 
 def test_no_budget_puts_a_cameras_threshold_out_of_reach(model, tmp_path):

@@ -116,6 +116,13 @@ def test_divergence_tells_a_moved_population(estimator):
     assert estimator().fit(reference, recent).divergence(reference, recent) == pytest.approx(0.25, abs=0.1)
 
 
+@pytest.mark.parametrize("setting", ["sigmas", "penalties"])
+@pytest.mark.parametrize("values", [[], [1, 0], [1, np.nan]])
+def test_bad_grids_are_refused(setting, values):
+    with pytest.raises(BadInput, match="above zero"):
+        ULSIF(**{setting: values})
+
+
 @every_estimator
 @pytest.mark.parametrize(
     ("recent", "cause"),
