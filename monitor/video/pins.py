@@ -1,5 +1,6 @@
 """The model files that the config pins cameras to."""
 
+import logging
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -14,6 +15,11 @@ from pipelines.video.model import CameraModel
 
 Model = CameraModel | FrameJudge
 LARGEST = 64 * 2**20
+OVER_BUDGET = (
+    "%s takes %.2g%% of its held-out normal pictures for outliers, so its cameras may exceed "
+    "false_alerts_per_day: `oddwatch tune` can propose a threshold"
+)
+log = logging.getLogger(__name__)
 
 # Many cameras may share a model, and a reload asks again for the levels of all.
 _levels: WeakKeyDictionary[Model, dict[object, Level]] = WeakKeyDictionary()
@@ -52,7 +58,10 @@ class Pins:
 
     def _read(self, path: Path) -> Model:
         if image_model.FORMAT.describes(path):
-            return FrameJudge(path, self._detector.device)
+            judge = FrameJudge(path, self._detector.device)
+            if judge.misjudged:
+                log.warning(OVER_BUDGET, path, 100 * judge.misjudged)
+            return judge
         with path.open("rb") as file:
             model = CameraModel.from_bytes(file.read(LARGEST))
         self._detector.check(model)

@@ -21,6 +21,15 @@ class FrameJudge:
         self._model = ImageModel.load(path, device)
         if self._model.recipe.k:  # a threshold from the training pictures would fire on new, normal ones
             raise BadInput("a camera's threshold needs held-out pictures: train the model without `k`")
+        self._normal = normal = self._model.normal_scores.tolist()
+        # Scores are bounded, and a threshold near the bound would blind the camera. So might one
+        # mislabelled picture, which is why this starts from the 95th percentile.
+        self._ceiling = (normal[len(normal) // 20] + self._model.network.head.highest_score) / 2
+
+    @property
+    def misjudged(self) -> float:
+        """The share of held-out normal pictures that exceed the threshold of any budget."""
+        return sum(score > self._ceiling for score in self._normal) / len(self._normal)
 
     def scores(self, frames: Sequence[Pixels], masks: Sequence[NDArray[np.bool_] | None]) -> list[float]:
         """Of BGR frames. Where a mask, of any size, is True, its frame is blacked out."""
@@ -30,12 +39,10 @@ class FrameJudge:
 
     def level(self, false_alerts_per_day: float) -> Level:
         """Each normal picture that set the model's cut stands for one stretch of footage."""
-        normal = self._model.normal_scores.tolist()
+        normal = self._normal
         days = len(normal) * STRETCH / DAY
-        # A model's score is bounded, and a threshold extrapolated past that would blind the camera.
-        most = max(normal[0], (normal[0] + self._model.network.head.highest_score) / 2)
         rates = sorted({*LADDER, false_alerts_per_day})
-        ladder = {rate: min(threshold(normal, rate * days), most) for rate in rates}
+        ladder = {rate: min(threshold(normal, rate * days), self._ceiling) for rate in rates}
         high, usual = ladder[false_alerts_per_day], normal[len(normal) // 2]
         return Level(high, min(high, usual + RELEASE * (high - usual)), tuple(ladder.items()))
 

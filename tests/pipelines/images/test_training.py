@@ -173,9 +173,10 @@ def test_a_model_with_nothing_held_out_cannot(tmp_path):
         FrameJudge(tmp_path / "model", torch.device("cpu"))
 
 
-def test_no_budget_puts_a_cameras_threshold_out_of_reach(model, tmp_path):
-    wide = replace(model, normal_scores=torch.linspace(-0.5, -3, 40))
-    (tmp_path / "model").write_bytes(wide.to_bytes())
-    level = FrameJudge(tmp_path / "model", torch.device("cpu")).level(0.01)
-    assert -0.5 < level.threshold < -3 / 16
-    assert level.release < level.threshold
+def test_no_budget_and_no_mislabelled_picture_blinds_a_camera(model, tmp_path):
+    odd = scores(model, shapes("rings", 20))
+    normal = torch.tensor([odd.max(), *sorted(scores(model, shapes("down", 39, first=500)), reverse=True)])
+    (tmp_path / "model").write_bytes(replace(model, normal_scores=normal).to_bytes())
+    judge = FrameJudge(tmp_path / "model", torch.device("cpu"))
+    assert judge.level(0.01).release < judge.level(0.01).threshold < np.median(odd)
+    assert judge.misjudged == 1 / 40
