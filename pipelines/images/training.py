@@ -48,12 +48,15 @@ class Training:
             self.network = Network(recipe, len(classes), weights or True).to(device)
         self._descent = Descent(self.network, recipe)
         self._readable: list[bool] = []
-        self._encoded: list[Tensor] = []
+        # One block: a small tensor for each chunk would keep the heap from reusing the backbone's scratch.
+        self._encoded = torch.empty(0)
+        self._filled = 0
 
     def run(self) -> Iterator[Progress]:
         for refusals, encoded in encode(self.network, self._pictures[len(self._readable) :]):
             self._readable += [refusal is None for refusal in refusals]
-            self._encoded += [] if encoded is None else [encoded]
+            if encoded is not None:
+                self._keep(encoded)
             yield Progress("reading", len(self._readable), len(self._pictures), list(filter(None, refusals)))
         encoded, labels, _ = self.split()
         for done, total in self._descent.run(encoded, labels):
@@ -70,17 +73,24 @@ class Training:
         counts = labels.bincount(minlength=len(self.classes)).tolist()
         self._check(counts)
         held = torch.from_numpy(_held_out(counts, self.recipe))
-        encoded = torch.cat(self._encoded)
+        encoded = self._encoded[: self._filled]
         return encoded[~held], labels[~held].to(self._device), encoded[held]
 
     def state(self) -> dict[str, Tensor]:
-        encoded = {"encoded": torch.cat(self._encoded)} if self._encoded else {}
-        return self._descent.state() | encoded | {"readable": torch.tensor(self._readable)}
+        read = {"encoded": self._encoded[: self._filled], "readable": torch.tensor(self._readable)}
+        return self._descent.state() | read
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
         self._descent.restore(state)
         self._readable = state["readable"].tolist()
-        self._encoded = [state["encoded"].to(self._device)] if "encoded" in state else []
+        self._filled = 0
+        self._keep(state["encoded"].to(self._device))
+
+    def _keep(self, encoded: Tensor) -> None:
+        if not self._filled:
+            self._encoded = encoded.new_empty(len(self._pictures), *encoded.shape[1:])
+        self._encoded[self._filled : self._filled + len(encoded)] = encoded
+        self._filled += len(encoded)
 
     def _check(self, counts: Sequence[int]) -> None:
         if len(counts) < 2:
