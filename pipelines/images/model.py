@@ -65,11 +65,13 @@ class ImageModel:
     @classmethod
     def load(cls, path: Path | str, device: torch.device | str = "cpu") -> Self:
         try:
-            about, arrays = FORMAT.unpack(Path(path).read_bytes())
+            with Path(path).open("rb") as file:
+                # Of any other file, such as a film, only enough to say what it is.
+                about, arrays = FORMAT.unpack(file.read(-1 if FORMAT.describes(Path(path)) else 2**22))
             recipe, classes, tensors = Recipe(**about["recipe"]), about["classes"], to_tensors(arrays)
             model = cls(recipe, classes, Network(recipe, len(classes)), tensors.pop("normal_scores"))
             model.network.load_state_dict(tensors)
-        except (BadInput, KeyError, TypeError, ValueError, RuntimeError) as error:
+        except (KeyError, TypeError, ValueError, RuntimeError) as error:
             raise BadInput(f"{path}: {error}") from None
         model.network.to(device)
         return model
