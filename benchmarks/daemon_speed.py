@@ -69,10 +69,10 @@ def bare_rate(model, frames):
 @contextmanager
 def one_core():
     """Both sides get the same core: a second busy one slows the first."""
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(cores)})
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
     yield
-    os.sched_setaffinity(0, cores)
+    os.sched_setaffinity(0, allowed)
 
 
 def cameras(folder, broker, model):

@@ -9,7 +9,7 @@ from threading import Condition
 from monitor.bus.chunks import chunks
 from monitor.bus.interface import BusError, Message, Offsets, Record, Unavailable
 from monitor.bus.log import Log
-from monitor.bus.topics import COMPACTED, TOMBSTONE_SECONDS, Topic, kept_for
+from monitor.bus.topics import COMPACTED, INPUTS, TOMBSTONE_SECONDS, Topic, kept_for
 from monitor.config.kafka import Group
 from monitor.config.root import Config
 
@@ -119,7 +119,7 @@ class EmbeddedBus:
                 self.queued_frame_bytes += size
 
     def _sweep(self) -> None:
-        for topic in set(Topic) - {Topic.FRAMES, Topic.SMART}:  # those go when they have been scored
+        for topic in set(Topic) - INPUTS.keys():  # those go when they have been scored
             kept = TOMBSTONE_SECONDS if topic in COMPACTED else kept_for(topic, self._config.retention)
             self.log(topic).expire(topic, time.time() - (IN_MEMORY.get(topic) or kept))
 

@@ -25,6 +25,7 @@ class Topic(StrEnum):
     PREVIEWS = "previews"
 
 
+INPUTS = {Topic.FRAMES: "video", Topic.SMART: "disks"}  # with the pipeline that scores each
 COMPACTED = {Topic.OPEN, Topic.VIDEO_STATE, Topic.DISK_STATE, Topic.SITE_STATE, Topic.CONTROL}
 TOMBSTONE_SECONDS = 3600
 

@@ -8,7 +8,7 @@ from threading import Event, Lock
 
 from monitor import metrics
 from monitor.bus.interface import Bus, Record, Unavailable
-from monitor.bus.topics import Topic
+from monitor.bus.topics import INPUTS
 from monitor.config.root import Config
 from monitor.engine.batcher import Batcher
 from monitor.engine.job import Job
@@ -136,7 +136,7 @@ class Worker:
 
     def _tick(self) -> None:
         ends, done = self._membership.ends(), self._owned.done()
-        if self.job.topic in (Topic.FRAMES, Topic.SMART):  # an old report is no loss
+        if self.job.topic in INPUTS:  # an old report is no loss
             self.tally.count("shed", self._membership.take_expired())
         clock, now = time.monotonic(), time.time()
         elapsed, self._ticked = clock - self._ticked, clock

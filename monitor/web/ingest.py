@@ -13,12 +13,11 @@ from monitor.bus.chunks import CHUNK_BYTES
 from monitor.bus.embedded import EmbeddedBus
 from monitor.bus.interface import Bus, Message
 from monitor.bus.remote import MEDIA_TYPE
-from monitor.bus.topics import Topic
+from monitor.bus.topics import INPUTS, Topic
 from monitor.config.root import Config
 from pipelines.errors import BadInput
 
 WRITABLE = {Topic.FRAMES, Topic.SMART, Topic.CONTROL, Topic.ALERTS, Topic.OPEN}
-INPUTS = {Topic.FRAMES: "video", Topic.SMART: "disks"}
 LATEST = 2**63 / 1000  # of what a record's timestamp can hold
 UPLOADS_AT_ONCE, UPLOAD_SECONDS = 16, 60
 MESSAGES = TypeAdapter(list[Message])

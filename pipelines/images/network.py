@@ -12,7 +12,7 @@ from pipelines.forest import Forest, max_route
 from pipelines.images.backbones import Convolutions, Pretrained, half_precision
 from pipelines.images.recipe import Recipe
 
-MAX_WEIGHTS = 200_000_000  # which take about 5 GB to train
+MAX_WEIGHTS = 200_000_000  # each takes 16 bytes or more in training
 EVENNESS = 2.0  # the weight of the loss on noised features
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 
@@ -39,6 +39,7 @@ def test_closed_form_equals_leaving_each_row_out(references, recents, seed, sigm
 
 
 @given(st.integers(10, 60), st.integers(10, 60), st.integers(0, 99), st.integers(1, 6), st.floats(0, 3))
+@example(300, 270, 0, 3, 2)
 def test_selection_picks_what_brute_force_picks(references, recents, seed, columns, shift):
     reference, recent = samples(references, recents, seed, columns)
     recent[::4] += shift
