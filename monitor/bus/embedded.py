@@ -2,7 +2,7 @@
 
 import fcntl
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import groupby
 from pathlib import Path
 from threading import Condition
@@ -175,6 +175,9 @@ class SoleMember:
                 self._bus.queued_frame_bytes -= sum(len(record.value or b"") for record in batch)
                 self._bus.news.notify_all()
         return batch
+
+    def pause(self, partitions: Collection[int]) -> None:
+        """A partition waits only for others, and here are none."""
 
     def seek(self, partition: int, offset: int | None) -> None:
         start = 0 if offset is None or self._topic in IN_MEMORY else offset

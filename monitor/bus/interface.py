@@ -1,7 +1,7 @@
 """What commands and workers need from a bus."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from threading import Event
 from typing import Protocol
 
@@ -74,6 +74,9 @@ class Membership(Protocol):
     waiting_for: str | None  # why it stays out of the group
 
     def poll(self, timeout: float, limit: int) -> list[Record]: ...
+
+    def pause(self, partitions: Collection[int]) -> None:
+        """Until the next call, `poll` leaves out these partitions, and no others."""
 
     def seek(self, partition: int, offset: int | None) -> None:
         """None is the earliest record."""

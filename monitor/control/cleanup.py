@@ -69,7 +69,8 @@ class OrderCleanup:
         if now - self._swept > SWEEP_EVERY:
             self._swept = now
             over = spent(orders, self._retention, now) + self._overtaken(orders, now)
-            self._bus.publish(order.message()._replace(value=None) for order in over)
+            old = [each for each in self._orders.hand_overs() if now - each.created > ON_RECORD]
+            self._bus.publish(each.message()._replace(value=None) for each in (*over, *old))
 
     def _overtaken(self, orders: list[Order], now: datetime) -> list[Order]:
         """The acknowledgements of disks that have since got worse."""

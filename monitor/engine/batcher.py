@@ -65,6 +65,15 @@ class Batcher:
         """Of the records still queued, by partition."""
         return {record.partition: record.offset for record, _, _ in reversed(self._queue)}
 
+    def drop_from(self, first: Record) -> None:
+        """That record, and the later ones of its partition."""
+        self._queue = deque(
+            each
+            for each in self._queue
+            if each[0].partition != first.partition or each[0].offset < first.offset
+        )
+        self._bytes = sum(len(record.value or b"") for record in self.queued())
+
     def clear(self) -> None:
         self._queue.clear()
         self._bytes = 0

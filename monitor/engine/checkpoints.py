@@ -35,6 +35,8 @@ class Manifest:
     lineage: dict[str, int] = field(default_factory=dict)  # each past owner's last committed checkpoint
     deleted: list[str] = field(default_factory=list)  # keys whose tombstones may be unwritten
     topic_ids: dict[str, str] = field(default_factory=dict)  # of `input`, `control` and `open`
+    partitions: int = 0  # the most that the input has ever had
+    hand_overs: list[str] = field(default_factory=list)  # that may be unpublished
     format: int = FORMAT
 
     @classmethod
@@ -43,6 +45,14 @@ class Manifest:
         if fields["format"] not in (1, FORMAT):
             raise BadInput(f"it has format {fields['format']}; this oddwatch reads 1 and {FORMAT}")
         return cls(**fields)
+
+    def says_the_same(self, other: "Manifest") -> bool:
+        """Apart from which keys count."""
+        own, others = (
+            (dict(m.offsets), m.orders, m.pending, m.topic_ids, m.partitions, m.hand_overs)
+            for m in (self, other)
+        )
+        return own == others
 
 
 class CheckpointStore:
@@ -60,20 +70,21 @@ class CheckpointStore:
         self._orphans: list[str] = []
         self._deleted: list[str] = []
 
-    def recover(self, committed: str, input_id: str) -> dict[str, bytes]:
-        """The entries as of the `committed` checkpoint."""
+    def recover(self, committed: str | None, input_id: str) -> dict[str, bytes]:
+        """The entries as of the `committed` checkpoint. A shard without a partition has None."""
         # Partitions that are added to the state topic change where a shard belongs, but not where it is.
         stored = self._scan(self.partition)
         if not stored and self._bus.partition_count(self.topic) > 1:
             stored = self._scan(None)
         manifests = {key[:-1]: self._manifest(key, stored[key]) for key in stored if _entry(key) == MANIFEST}
-        if committed in manifests:
+        if committed and committed in manifests:
             self.checkpoint = committed
         elif manifests:  # the broker forgets an idle group's offsets, and an operator may reset them
             self.checkpoint = max(
                 manifests, key=lambda name: (_progress(manifests[name], input_id), age(name))
             )
-            log.warning("%s has no committed checkpoint; taking the furthest one", self.prefix)
+            if committed is not None:
+                log.warning("%s has no committed checkpoint; taking the furthest one", self.prefix)
         elif committed and stored:
             log.warning("%s has lost its manifest; taking the entries that are left", self.prefix)
             self.checkpoint = committed

@@ -1,106 +1,159 @@
-"""Finds the state of a source that has moved to another partition, as when the topic gains some."""
+"""Moves a source, with its state and open incidents, to the shard whose partition now gets its records.
+
+The new shard waits until the old one has stored the source's last record, and copies its entries. Once the
+copy is committed, a `HandOver` tells the old shard to drop them.
+"""
 
 import logging
+import math
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from functools import cache
 from weakref import WeakKeyDictionary
 
 from monitor.bus.interface import Bus
 from monitor.engine.checkpoints import split_key
-from monitor.engine.outbox import PartitionState
+from monitor.engine.outbox import Outbox, PartitionState, StoredShard, take_incidents
+from monitor.engine.ownership import Ownership
 from monitor.engine.processor import Job, Shard
 from monitor.model.incidents import ENTRY_PREFIX
-from monitor.model.state import UnreadableEntry
-from monitor.model.topics import Record, records
+from monitor.model.orders import HandOver
+from monitor.model.topics import Record, Topic, records
+from pipelines.errors import BadInput
 
 READ_EVERY = 5.0  # seconds; a stream of new names must not keep the worker reading state
+# Seconds that a partition waits for another. That one may be far behind, or get the source's records too.
+LIVE_PATIENCE, REPLAY_PATIENCE = 10.0, 120.0
+PATIENT_AGAIN = 600.0  # seconds after a wait in vain
 MAX_REMEMBERED = 10_000
 log = logging.getLogger(__name__)
 
 
-class StoredEntry(NamedTuple):
-    time: float
-    partition: int
-    offset: int
-    shard: bytes
-    name: str
+class Holders:
+    """Which shard holds each source, by the keys of the state topic. It reads those only when asked."""
+
+    def __init__(self, bus: Bus, topic: Topic) -> None:
+        self._bus, self._topic = bus, topic
+        self._written: dict[str, dict[bytes, float]] = {}  # times, by source and key
+        self._position: dict[int, int] = {}
+        self._topic_id, self._read_at = "", -math.inf
+
+    def of(self, source: str, besides: int) -> int | None:
+        """Of several, the shard that has the most of the source, and then the one that wrote last."""
+        if time.monotonic() - self._read_at >= READ_EVERY:
+            self._read_on()
+        held: dict[int, dict[str, float]] = defaultdict(dict)
+        for key, written in self._written.get(source, {}).items():
+            if (number := key.split(b"/")[1]).isdigit() and int(number) != besides:
+                held[int(number)][split_key(key)[1]] = written
+        return max(held, key=lambda number: (len(held[number]), max(held[number].values())), default=None)
+
+    def _read_on(self) -> None:
+        if (topic_id := self._bus.topic_id(self._topic)) != self._topic_id:
+            self._topic_id, self._position, self._written = topic_id, {}, {}
+        for record in records(self._bus.read(self._topic, start=self._position)):
+            self._position[record.partition] = record.offset + 1
+            key = record.key or b""
+            name = split_key(key)[1]
+            if record.value is None:
+                self._written.get(_source(name), {}).pop(key, None)
+            elif _source(name) and not name.startswith(ENTRY_PREFIX):
+                self._written.setdefault(_source(name), {})[key] = record.time
+        self._written = {source: keys for source, keys in self._written.items() if keys}
+        self._read_at = time.monotonic()
 
 
 class Moves:
-    """Keeps where each source's entries lie in the state topic. It reads that only when a source is new."""
-
-    def __init__(self, bus: Bus, job: Job) -> None:
-        self._bus, self._job = bus, job
+    def __init__(self, bus: Bus, job: Job, outbox: Outbox, owned: Ownership) -> None:
+        self._bus, self._job, self._outbox, self._owned = bus, job, outbox, owned
+        self._holders = Holders(bus, job.state)
         self._met: WeakKeyDictionary[Shard, set[bytes]] = WeakKeyDictionary()
-        self._entries: dict[str, dict[bytes, StoredEntry]] = defaultdict(dict)  # by source and key
-        self._position: dict[int, int] = {}
-        self._topic_id, self._read_at = "", float("-inf")
+        self._waiting_since: WeakKeyDictionary[Shard, float] = WeakKeyDictionary()
+        self._too_early: dict[int, tuple[bytes | None, str]] = {}  # by partition: a key, and a checkpoint
 
-    def welcome(self, queued: Iterable[Record], states: Mapping[int, PartitionState]) -> None:
-        """Lets each shard inherit the sources among these records that it has no entry of."""
-        new: dict[tuple[Shard, bytes], PartitionState] = {}
+    def welcome(self, queued: Iterable[Record]) -> None:
+        """Lets each shard inherit the sources that are new to it, or holds their records back."""
+        by_partition: dict[int, list[Record]] = defaultdict(list)
         for record in queued:
-            state = states[record.partition]
-            if record.key and record.key not in self._met_by(state):
-                new[state.shard, record.key] = state
-        if not new:
-            return
-        self._read_on()
-        found = {pair: self._elsewhere(pair[1].decode(errors="replace"), pair[0]) for pair in new}
-        values = self._values([entry for entries in found.values() for entry in entries])
-        for (shard, key), entries in found.items():
-            self._met[shard].add(key)
-            if inherited := {entry.name: values[entry] for entry in entries if entry in values}:
-                try:
-                    self._job.processor.inherit(shard, key.decode(), inherited)
-                except UnreadableEntry as error:  # the shard that holds the entry gives the remedy
-                    log.warning("%s is learned anew: %s", key.decode(), error)
+            by_partition[record.partition].append(record)
+        stored = cache(self._outbox.stored)
+        for partition, waiting in by_partition.items():
+            state = self._owned.by_partition[partition]
+            patience = REPLAY_PATIENCE if all(record.replay for record in waiting) else LIVE_PATIENCE
+            for record in waiting:
+                if record.key and record.key not in self._met_by(state):
+                    if not self._take_over(state, record.key, stored, patience):
+                        self._owned.hold_back(record)
+                        break
+                    self._met[state.shard].add(record.key)
+
+    def obey(self, state: PartitionState, hand_over: HandOver, now: float) -> None:
+        if hand_over.shard == state.shard.number:
+            self._job.processor.hand_over(state.shard, hand_over.source)
+            state.shard.incidents.hand_over(hand_over.source, hand_over.incidents, now)
+            self._met_by(state).discard(hand_over.source.encode())
 
     def _met_by(self, state: PartitionState) -> set[bytes]:
         if state.shard not in self._met or len(self._met[state.shard]) > MAX_REMEMBERED:
             self._met[state.shard] = {_source(name).encode() for name in state.checkpoints.entry_names}
         return self._met[state.shard]
 
-    def _read_on(self) -> None:
-        if time.monotonic() - self._read_at < READ_EVERY:
+    def _take_over(
+        self, state: PartitionState, key: bytes, stored: Callable[[int], StoredShard], patience: float
+    ) -> bool:
+        """False while it is too early."""
+        shard, source, now = state.shard, key.decode(errors="replace"), time.monotonic()
+        if (holder := self._holders.of(source, besides=shard.number)) is None:
+            return True
+        if now - self._waiting_since.get(shard, -math.inf) > PATIENT_AGAIN:
+            self._waiting_since[shard] = now
+        try:
+            is_final = self._is_final(holder, shard.number, key, stored)
+            if is_final:
+                del self._waiting_since[shard]
+            elif now - self._waiting_since[shard] < patience:
+                return False
+            else:
+                log.warning("%s still has records on partition %d, and may alert twice", source, holder)
+            entries = {name: v for name, v in stored(holder).entries.items() if _source(name) == source}
+            self._inherit(state, source, entries, holder if is_final else None)
+        except BadInput as error:  # the shard that holds the entry gives the remedy
+            log.warning("%s is learned anew: %s", source, error)
+        return True
+
+    def _is_final(
+        self, holder: int, partition: int, key: bytes, stored: Callable[[int], StoredShard]
+    ) -> bool:
+        """Whether the holder's checkpoint covers every record of this key in its partition."""
+        topic = self._job.topic
+        assert isinstance(topic, Topic)
+        if holder >= self._bus.partition_count(topic):
+            return True
+        attempt = key, self._outbox.committed(holder)
+        if self._too_early.get(partition) == attempt:
+            return False
+        unread = self._bus.read(topic, start={holder: stored(holder).offset or 0}, partition=holder)
+        if any(record.key == key for record in records(unread)):
+            self._too_early[partition] = attempt
+            return False
+        return True
+
+    def _inherit(self, state: PartitionState, source: str, entries: dict[str, bytes], of: int | None) -> None:
+        """A holder that is not done with the source keeps its incidents, and ends them itself."""
+        incidents = take_incidents(entries)
+        if not entries:
             return
-        if (topic_id := self._bus.topic_id(self._job.state)) != self._topic_id:
-            self._topic_id, self._position = topic_id, {}
-            self._entries.clear()
-        for record in records(self._bus.read(self._job.state, start=self._position)):
-            self._position[record.partition] = record.offset + 1
-            key = record.key or b""
-            name = split_key(key)[1]
-            if record.value is None:
-                self._entries[_source(name)].pop(key, None)
-            elif not name.startswith(ENTRY_PREFIX):
-                shard = b"".join(key.split(b"/")[1:2])
-                entry = StoredEntry(record.time, record.partition, record.offset, shard, name)
-                self._entries[_source(name)][key] = entry
-        self._entries = defaultdict(dict, {source: keys for source, keys in self._entries.items() if keys})
-        self._read_at = time.monotonic()
-
-    def _elsewhere(self, source: str, shard: Shard) -> list[StoredEntry]:
-        """The latest of each name, from the other shard that has the most of the source."""
-        by_shard: dict[bytes, dict[str, StoredEntry]] = defaultdict(dict)
-        for entry in sorted(self._entries.get(source, {}).values()):
-            by_shard[entry.shard][entry.name] = entry
-        by_shard.pop(b"%d" % shard.number, None)
-        held = [list(entries.values()) for entries in by_shard.values()]
-        return max(held, key=lambda entries: (len(entries), max(entries)), default=[])
-
-    def _values(self, entries: list[StoredEntry]) -> dict[StoredEntry, bytes]:
-        values = {}
-        for partition in {entry.partition for entry in entries}:
-            wanted = {entry.offset: entry for entry in entries if entry.partition == partition}
-            start = {partition: min(wanted)}
-            for record in records(self._bus.read(self._job.state, start=start, partition=partition)):
-                if record.offset in wanted and record.value:
-                    values[wanted[record.offset]] = record.value
-        return values
+        if of is not None:
+            state.shard.incidents.inherit(incidents)
+            ids = [alert.data.incident for alert in incidents.open()]
+            state.hand_overs.append(
+                HandOver(source=source, shard=of, incidents=ids, created=datetime.now(UTC))
+            )
+        self._job.processor.inherit(state.shard, source, entries)
 
 
 def _source(entry_name: str) -> str:
-    return entry_name.partition("/")[2]
+    """Entries are called `<kind>/<source>`, and those of incidents `incident/<kind>/<source>`."""
+    return entry_name.removeprefix(ENTRY_PREFIX).partition("/")[2]

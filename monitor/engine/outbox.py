@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import orjson
 
@@ -12,6 +13,7 @@ from monitor.engine.checkpoints import CheckpointStore, Manifest
 from monitor.engine.processor import Job, Shard
 from monitor.model.alerts import Alert, Reason
 from monitor.model.incidents import ENTRY_PREFIX, Incidents, ending
+from monitor.model.orders import HandOver
 from monitor.model.scores import ScoreLog
 from monitor.model.state import decoding
 from monitor.model.topics import Message, Offsets, Record, Topic, records
@@ -43,11 +45,18 @@ class PartitionState:
     control_id: str
     committed: str  # the checkpoint that the group last named
     inherited: list[bytes] = field(default_factory=list)  # events that the last owner may not have published
+    hand_overs: list[HandOver] = field(default_factory=list)  # to publish after the next commit
+    host: "PartitionState | None" = None  # of a shard whose partition is gone
     unfinished: PendingCheckpoint | None = None
 
     @property
     def urgent(self) -> bool:
-        return bool(self.shard.incidents.events or self.inherited or self.unfinished)
+        return bool(self.shard.incidents.events or self.inherited or self.hand_overs or self.unfinished)
+
+
+class StoredShard(NamedTuple):
+    entries: dict[str, bytes]
+    offset: int | None  # where it reads on in its partition
 
 
 class Outbox:
@@ -69,56 +78,92 @@ class Outbox:
     def stage(self, state: PartitionState, offsets: Offsets, now: float, open_id: str) -> None:
         """Gathers a shard's changes up to `offsets` into a checkpoint, unless there are none."""
         shard, checkpoints, last = state.shard, state.checkpoints, state.checkpoints.manifest
+        partitions = max(last.partitions, self._bus.partition_count(self._job.topic))  # may raise, so first
         changes = {**self._job.processor.changes(shard), **shard.incidents.changes()}
         events = state.inherited + [alert.encode() for alert in shard.incidents.take_events()]
         ids = {"input": state.input_id, "control": state.control_id, "open": open_id}
-        moved = (dict(last.offsets), last.orders, last.topic_ids) != (offsets, state.orders, ids)
-        if not (changes or events or moved or last.pending):
+        manifest = Manifest(
+            sorted(offsets.items()),
+            state.orders,
+            now if events else None,
+            topic_ids=ids,
+            partitions=partitions,
+            hand_overs=[each.model_dump_json() for each in state.hand_overs],
+        )
+        if not (changes or events) and manifest.says_the_same(last):
             return
-        manifest = Manifest(sorted(offsets.items()), state.orders, now if events else None, topic_ids=ids)
         (*writes, seal), tombstones = checkpoints.stage(changes, manifest)
         relisted = [] if is_same_topic(last.topic_ids.get("open", ""), open_id) else shard.incidents.open()
         announced = [message for event in events for message in announce(event)]
+        hand_overs = [each.message() for each in state.hand_overs]
+        # A shard without a partition repeats its host's commit, which a stale worker is refused.
+        named = (state.host or state).checkpoints
         state.unfinished = PendingCheckpoint(
             store=writes + [Message(Topic.OUTBOX, _outbox_key(checkpoints), event, now) for event in events],
             seal=[seal],
-            commit={partition: (offset, checkpoints.checkpoint) for partition, offset in offsets.items()},
-            publish=[*announced, *map(_listing, relisted), *tombstones],
+            commit={partition: (offset, named.checkpoint) for partition, offset in named.manifest.offsets},
+            publish=[*announced, *map(_listing, relisted), *hand_overs, *tombstones],
         )
         rejections = [self._rejection(record, reason) for record, reason in shard.rejections]
-        state.inherited, shard.rejections = [], []
+        state.inherited, state.hand_overs, shard.rejections = [], [], []
         self._bus.offer(rejections + (shard.scores.take() if shard.scores else []))
 
-    def recover(self, number: int, partitions: Sequence[int]) -> PartitionState:
+    def recover(
+        self, number: int, partitions: Sequence[int], host: PartitionState | None = None
+    ) -> PartitionState:
         """A shard as of its last commit, which the processor has adopted."""
         commits = {partition: self._membership.committed(partition) for partition in partitions}
-        committed, input_id = _metadata(commits[partitions[0]]), self._membership.topic_id
-        home = number % self._bus.partition_count(self._job.state)
-        checkpoints = CheckpointStore(self._bus, self._job.state, home, f"{self._job.name}/{number}/")
-        entries = checkpoints.recover(committed, input_id)
-        if checkpoints.checkpoint != committed and self._committed(partitions[0]) != committed:
-            raise Refused("another worker moved on while this one was reading its state")
+        committed = _metadata(commits.get(number))
+        checkpoints, entries = self._read(number, None if host else committed)
         manifest = checkpoints.manifest
         offsets = {at: self._start(at, commit, manifest) for at, commit in commits.items()}
         with checkpoints.explaining():
-            shard = Shard(number, _take_incidents(entries), ScoreLog())
+            shard = Shard(number, take_incidents(entries), ScoreLog())
         inherited = self._pending(checkpoints)
         if committed and not manifest.offsets:
             inherited += self._end_forgotten(shard, checkpoints.prefix)
         with checkpoints.explaining():
             self._job.processor.adopt(shard, entries)
-        control_id = manifest.topic_ids.get("control", "")
         return PartitionState(
-            shard, checkpoints, offsets, input_id, manifest.orders, control_id, committed, inherited
+            shard,
+            checkpoints,
+            offsets,
+            self._membership.topic_id,
+            manifest.orders,
+            manifest.topic_ids.get("control", ""),
+            committed,
+            inherited,
+            list(map(HandOver.model_validate_json, manifest.hand_overs)),
+            host,
         )
+
+    def stored(self, number: int) -> StoredShard:
+        """Any shard of one partition, as of its last commit. It stays its owner's."""
+        if number >= self._bus.partition_count(self._job.topic):
+            return StoredShard(self._read(number, None)[1], None)
+        commit = self._membership.committed(number)
+        checkpoints, entries = self._read(number, _metadata(commit))
+        return StoredShard(entries, self._start(number, commit, checkpoints.manifest))
+
+    def committed(self, partition: int) -> str:
+        """The name of its checkpoint."""
+        return _metadata(self._membership.committed(partition))
 
     def is_current(self, state: PartitionState) -> bool:
         """Whether the state in memory is still good: the topics are the same, and no other has committed."""
         return (
             state.input_id == self._membership.topic_id
             and state.checkpoints.topic_id == self._bus.topic_id(self._job.state)
-            and self._committed(min(state.offsets)) in (state.committed, state.checkpoints.checkpoint)
+            and self.committed(min(state.offsets)) in (state.committed, state.checkpoints.checkpoint)
         )
+
+    def _read(self, number: int, committed: str | None) -> tuple[CheckpointStore, dict[str, bytes]]:
+        home = number % self._bus.partition_count(self._job.state)
+        checkpoints = CheckpointStore(self._bus, self._job.state, home, f"{self._job.name}/{number}/")
+        entries = checkpoints.recover(committed, self._membership.topic_id)
+        if committed not in (None, checkpoints.checkpoint) and self.committed(number) != committed:
+            raise Refused("another worker moved on while this one was reading its state")
+        return checkpoints, entries
 
     def _start(self, partition: int, commit: tuple[int, str] | None, manifest: Manifest) -> int | None:
         """The manifest decides, since the state belongs to its offsets. The group's may have been reset."""
@@ -143,9 +188,6 @@ class Outbox:
         )
         endings = [ending(alert, time.time(), Reason.RELEARNING) for alert in forgotten]
         return [alert.encode() for alert in endings]
-
-    def _committed(self, partition: int) -> str:
-        return _metadata(self._membership.committed(partition))
 
     def _pending(self, checkpoints: CheckpointStore) -> list[bytes]:
         if checkpoints.manifest.pending is None:
@@ -175,7 +217,7 @@ def _listing(alert: Alert) -> Message:
     return Message(Topic.OPEN, alert.data.incident.encode(), standing)
 
 
-def _take_incidents(entries: dict[str, bytes]) -> Incidents:
+def take_incidents(entries: dict[str, bytes]) -> Incidents:
     taken = {name: entries.pop(name) for name in list(entries) if name.startswith(ENTRY_PREFIX)}
     for name, value in taken.items():
         with decoding(name):  # one by one, to name a damaged entry

@@ -103,6 +103,9 @@ class Processor(Generic[Parsed]):
         Called before the source's first record, if the job has `sources_move`. `changes` must give them too.
         """
 
+    def hand_over(self, shard: Shard, source: str) -> None:
+        """Forgets a source that another shard has inherited. The engine sees to its incidents."""
+
     def release(self, shard: Shard) -> None:
         """Forgets a shard that is now another worker's."""
 

@@ -16,7 +16,7 @@ from monitor.engine.processor import Job
 from monitor.engine.source_metrics import SourceMetrics
 from monitor.engine.stats import WorkerStats
 from monitor.model.arming import Arming
-from monitor.model.orders import OrderBook
+from monitor.model.orders import HandOver, OrderBook
 from monitor.model.topics import INPUTS, UNREADABLE_HEADER, Record, Topic
 from monitor.runtime import metrics
 from pipelines.errors import BadInput
@@ -44,7 +44,9 @@ class Worker:
         self._outbox = Outbox(bus, self._membership, job)
         self._batcher = Batcher(job.batch, self._parse, job.decoders)
         self._owned = Ownership(job, bus, self._membership, self._outbox, self._batcher)
-        self._moves = Moves(bus, job) if job.sources_move and config.kafka else None
+        self._moves = (
+            Moves(bus, job, self._outbox, self._owned) if job.sources_move and config.kafka else None
+        )
         self._source_metrics, self._max_sources = SourceMetrics(job.name), config.metrics.max_sources
         self._lag = Lag()
         self._shedder = None if job.max_lag is None else Shedder(job.max_lag)
@@ -133,7 +135,9 @@ class Worker:
     def _score(self) -> None:
         began = time.monotonic()
         if self._moves:
-            self._moves.welcome(self._batcher.queued(), self._owned.by_partition)
+            self._moves.welcome(self._batcher.queued())
+            if not self._batcher:
+                return
         batch = self._batcher.take()
         shards = {partition: state.shard for partition, state in self._owned.by_partition.items()}
         earlier = {shard: len(shard.rejections) for shard in shards.values()}
@@ -177,7 +181,7 @@ class Worker:
         reports = []
         for state in self._owned.states:
             self._obey(state, now)
-            state.shard.lag = max(waits[partition] for partition in state.offsets)
+            state.shard.lag = max((waits[partition] for partition in state.offsets), default=0)
             caught_up = max(elapsed, state.shard.lag) < CAUGHT_UP
             self.job.processor.tick(state.shard, now, elapsed if caught_up else 0)
             reports += state.shard.reports
@@ -202,11 +206,15 @@ class Worker:
             state.orders = 0
         state.control_id = control_id or state.control_id
         for offset, order in orders:
-            if offset >= state.orders:
+            if offset < state.orders:
+                continue
+            if not isinstance(order, HandOver):
                 self.job.processor.obey(state.shard, order, now)
-                state.orders = offset + 1
                 if order.action in ("retire", "erase"):
                     self._source_metrics.forget(order.source)
+            elif self._moves:
+                self._moves.obey(state, order, now)
+            state.orders = offset + 1
 
     def _report_failure(self, error: Unavailable) -> None:
         """Also when no tick gets through, so that `status` can give the cause."""

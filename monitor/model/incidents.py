@@ -1,6 +1,6 @@
 """Turns findings and scores into incidents: one firing event, more only if it gets worse, one resolved."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import UTC, datetime
 from hashlib import blake2b
 from typing import Any, NamedTuple
@@ -161,6 +161,20 @@ class Incidents:
 
         self.events = list(map(amended, self.events))
         self._open = {key: amended(alert) for key, alert in self._open.items()}
+
+    def inherit(self, other: "Incidents") -> None:
+        """Carries on those of a source that has moved here."""
+        self._open |= other._open
+        self._waiting |= other._waiting
+        self._changed.update(other._open, other._waiting)
+
+    def hand_over(self, source: str, ids: Collection[str], time: float) -> None:
+        """Forgets the incidents that another shard carries on, and ends any others of the source."""
+        for key in sorted(key for key in {*self._open, *self._waiting} if key.source == source):
+            if key in self._open and self._open[key].data.incident in ids:
+                del self._open[key]
+                self._changed.add(key)
+            self.resolve(key.kind, source, time, Reason.SUPERSEDED, part=key.part)
 
     def take_events(self) -> list[Alert]:
         events, self.events = self.events, []

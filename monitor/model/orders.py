@@ -11,6 +11,7 @@ from monitor.model.hours import Weekly
 from monitor.model.topics import Message, Record, Topic
 
 Action = Literal["silence", "acknowledge", "normal", "relearn", "retire", "erase", "arm", "disarm"]
+HAND_OVER = b"hand-over/"  # starts the key of one
 log = logging.getLogger(__name__)
 
 
@@ -47,11 +48,25 @@ class Order(BaseModel):
         return Message(Topic.CONTROL, self.id.encode(), self.model_dump_json().encode(), partition=0)
 
 
+class HandOver(BaseModel):
+    """From one worker to another: this shard is to drop the source, which has moved to another."""
+
+    format: Literal[1] = 1
+    source: str
+    shard: int
+    incidents: list[str]  # the ids of those that moved with it
+    created: AwareDatetime
+
+    def message(self) -> Message:
+        key = HAND_OVER + f"{self.shard}/{self.source}".encode()
+        return Message(Topic.CONTROL, key, self.model_dump_json().encode(), partition=0)
+
+
 class OrderBook:
     """The control topic in memory. One thread adds to it; any may read."""
 
     def __init__(self) -> None:
-        self._read: tuple[str, dict[bytes | None, tuple[int, Order]]] = "", {}  # replaced in one step
+        self._read: tuple[str, dict[bytes | None, tuple[int, Order | HandOver]]] = "", {}  # set in one step
 
     def add(self, batch: Iterable[Record]) -> None:
         topic_id, orders = self._read[0], dict(self._read[1])
@@ -61,20 +76,24 @@ class OrderBook:
             orders.pop(record.key, None)
             try:
                 if record.value is not None:
-                    orders[record.key] = record.offset, Order.model_validate_json(record.value)
+                    model = HandOver if (record.key or b"").startswith(HAND_OVER) else Order
+                    orders[record.key] = record.offset, model.model_validate_json(record.value)
             except ValidationError:
                 log.warning(
                     "offset %d of the control topic is no order that this oddwatch knows", record.offset
                 )
         self._read = topic_id, orders
 
-    def numbered(self) -> tuple[str, list[tuple[int, Order]]]:
-        """The topic's id, and each order with its offset."""
+    def numbered(self) -> tuple[str, list[tuple[int, Order | HandOver]]]:
+        """The topic's id, and each order or hand-over with its offset."""
         topic_id, orders = self._read
         return topic_id, list(orders.values())
 
     def all(self) -> list[Order]:
-        return [order for _, order in self.numbered()[1]]
+        return [order for _, order in self.numbered()[1] if isinstance(order, Order)]
+
+    def hand_overs(self) -> list[HandOver]:
+        return [each for _, each in self.numbered()[1] if isinstance(each, HandOver)]
 
     def standing(self) -> list[Order]:
         return [order for order in self.all() if not order.undone]

@@ -17,7 +17,7 @@ class Topic(StrEnum):
     VIDEO_STATE = "video-state"
     DISK_STATE = "disk-state"
     SITE_STATE = "site-state"
-    CONTROL = "control"  # operators' orders
+    CONTROL = "control"  # operators' orders, and workers' hand-overs
     SCORES = "scores"
     REPORTS = "reports"  # how each camera and worker is doing, every few seconds
     PREVIEWS = "previews"

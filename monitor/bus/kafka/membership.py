@@ -4,6 +4,7 @@ import logging
 import re
 import time
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
@@ -83,12 +84,20 @@ class KafkaMembership(ConsumerRebalanceListener):  # type: ignore[misc]
                 self._gaps.setdefault(each, range(expected, fetched[0].offset))
         return to_records(polled, self.topic_id)
 
+    def pause(self, partitions: Collection[int]) -> None:
+        if self._consumer:
+            wanted, paused = set(map(self._of, partitions)), self._consumer.paused()
+            with suppress(KeyError):  # a rebalance has just taken that partition
+                self._consumer.resume(*(paused - wanted))
+                self._consumer.pause(*(wanted - paused) & self._consumer.assignment())
+
     def seek(self, partition: int, offset: int | None) -> None:
         self._next[partition] = offset
-        if offset is None:
-            self._consumer.seek_to_beginning(self._of(partition))
-        else:
-            self._consumer.seek(self._of(partition), offset)
+        with suppress(ValueError):  # a rebalance has just taken it, and the worker seeks again after that
+            if offset is None:
+                self._consumer.seek_to_beginning(self._of(partition))
+            else:
+                self._consumer.seek(self._of(partition), offset)
 
     def first_since(self, partition: int, since: float) -> int:
         each = self._of(partition)

@@ -98,6 +98,12 @@ class CameraProcessor(Processor[CameraFrame]):
     def inherit(self, shard: Shard, source: str, state: Mapping[str, bytes]) -> None:
         self._registries[shard].inherit(source, state, self.detector)
 
+    def hand_over(self, shard: Shard, source: str) -> None:
+        self.namer.settle()  # no answer may raise anything afterwards
+        self._registries[shard].hand_over(source)
+        if self._recorder and self.camera(source) is None:
+            self._recorder.forget([source])
+
     def release(self, shard: Shard) -> None:
         registry = self._registries.pop(shard)
         if self._recorder:

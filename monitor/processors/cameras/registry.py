@@ -50,6 +50,10 @@ class Registry:
             state.restore(self.add(name), entries, detector)
             self.configure(self._video)
 
+    def hand_over(self, name: str) -> None:
+        self.cameras.pop(name, None)
+        self.reporter.forget(name)
+
     def configure(self, video: VideoConfig) -> None:
         self._video, self._expected = video, expected(video)
         self._dismissed &= video.cameras.keys()

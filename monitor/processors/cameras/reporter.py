@@ -75,6 +75,9 @@ class Reporter:
         if state == "erased":
             self._shard.reports.append(note(Topic.PREVIEWS, camera.name, {}))
 
+    def forget(self, name: str) -> None:
+        self._reported.pop(name, None)
+
     def report_shard(self, expected: dict[str, Expected], caught_up: bool) -> None:
         number = self._shard.number
         roll: ShardReport = {"caught_up": caught_up, "expected": None if number else expected}

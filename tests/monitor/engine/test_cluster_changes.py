@@ -1,13 +1,15 @@
 """An operator changes the cluster under the workers, on a real broker."""
 
-from contextlib import closing
+from collections import defaultdict
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
+from threading import Event, Thread
 
 import pytest
 from kafka import KafkaAdminClient, KafkaConsumer
 
 from monitor.bus.connect import open_bus
-from monitor.bus.interface import Unavailable
+from monitor.bus.interface import Unavailable, follow
 from monitor.model.orders import Order, OrderBook
 from monitor.model.topics import Topic, records
 from monitor.views.alerts import open_incidents
@@ -15,6 +17,8 @@ from tests import subscribing
 from tests.brokers import recreate, reset_offsets
 from tests.harness import Site, eventually
 from tests.monitor.engine.toy import events, numbers, running, worker
+
+CAMERAS = [f"camera-{number}" for number in range(6)]
 
 
 @pytest.fixture
@@ -25,6 +29,7 @@ def config(tmp_path, broker, monkeypatch):
     monkeypatch.setattr("monitor.bus.kafka.membership.METADATA_MS", 300)
     monkeypatch.setattr("monitor.bus.kafka.membership.JOIN_POLL_MS", 300)
     monkeypatch.setattr("monitor.engine.moves.READ_EVERY", 0)
+    monkeypatch.setattr("monitor.engine.ownership.HOLD_BACK", 0.1)
     return Site(tmp_path, broker, {"partitions": 1}).config
 
 
@@ -39,6 +44,48 @@ def remake(bus, broker, *topics):
     for topic in topics:
         recreate(broker.address, bus.name_of(topic))
         bus.topic_id(topic)
+
+
+def grow(bus, broker, topic):
+    with closing(KafkaAdminClient(bootstrap_servers=broker.address)) as admin:
+        admin.create_partitions({bus.name_of(topic): 3})
+    eventually(lambda: bus.partition_count(topic) == 3)
+
+
+def each_camera(number, start=0, topic=Topic.FRAMES):
+    return numbers([(name, number) for name in CAMERAS], topic, start)
+
+
+@contextmanager
+def camera_worker(bus, config):
+    """It follows the control topic, as a daemon's does."""
+    book, stopping = OrderBook(), Event()
+    Thread(target=lambda: list(map(book.add, follow(bus, Topic.CONTROL, stopping))), daemon=True).start()
+    try:
+        with running(worker(bus, config, Topic.FRAMES, book)) as one:
+            yield one
+    finally:
+        stopping.set()
+
+
+def held(one):
+    with one._processor_lock:
+        shards = one.job.processor.sums.items()
+        sums = {shard.number: {name: n for name, n in each.items() if n} for shard, each in shards}
+    return {number: each for number, each in sums.items() if each}
+
+
+def at_home(bus, total):
+    homes = {name: bus.partition_of(Topic.FRAMES, name.encode()) for name in CAMERAS}
+    return {home: {name: total for name in CAMERAS if homes[name] == home} for home in homes.values()}
+
+
+def histories(bus):
+    """The reasons of each incident's events."""
+    found = defaultdict(list)
+    for alert in events(bus):
+        found[alert.data.incident].append(alert.data.reason)
+    return list(found.values())
 
 
 def ordered(bus, name):
@@ -88,27 +135,77 @@ def test_reset_group_offsets_neither_repeat_nor_skip_a_record(bus, config, broke
     assert one.job.processor.totals == {"a": 8}
 
 
-def test_a_source_keeps_its_state_when_partitions_are_added(bus, config, broker):
-    sources = [f"camera-{number}" for number in range(6)]
-
-    def grow(topic):
-        with closing(KafkaAdminClient(bootstrap_servers=broker.address)) as admin:
-            admin.create_partitions({bus.name_of(topic): 3})
-        eventually(lambda: bus.partition_count(topic) == 3)
-
-    bus.publish(numbers([(source, 1) for source in sources], Topic.FRAMES))
-    with running(worker(bus, config, Topic.FRAMES)) as first:
+def test_a_source_keeps_its_state_and_incident_when_partitions_are_added(bus, config, broker):
+    bus.publish(each_camera(1))
+    with camera_worker(bus, config) as first:
         eventually(lambda: len(events(bus)) == 6)
-        grow(Topic.FRAMES)
-        bus.publish(numbers([(source, 10) for source in sources], Topic.FRAMES, 6))
-        eventually(lambda: first.stats.scored == 12)
-        assert len({bus.partition_of(Topic.FRAMES, source.encode()) for source in sources}) > 1
-        assert all(map(first.owns, sources))
-    grow(Topic.DISK_STATE)
-    with running(worker(bus, config, Topic.FRAMES)) as second:
-        eventually(lambda: len(second.stats.partitions) == 3)
-    held = {shard.number: sums for shard, sums in second.job.processor.sums.items()}
-    assert [held[bus.partition_of(Topic.FRAMES, name.encode())][name] for name in sources] == [11] * 6
+        grow(bus, broker, Topic.FRAMES)
+        bus.publish(each_camera(10, start=6))
+        eventually(lambda: first.stats.scored == 12 and held(first) == at_home(bus, 11))
+        assert len(at_home(bus, 11)) > 1
+        assert all(map(first.owns, CAMERAS))
+    grow(bus, broker, Topic.DISK_STATE)
+    bus.publish(each_camera(1, start=12))
+    with camera_worker(bus, config) as second:
+        eventually(lambda: held(second) == at_home(bus, 12) and not open_incidents(bus))
+    assert histories(bus) == [[None, "recovered"]] * 6
+
+
+def test_a_source_that_moves_behind_a_backlog_is_scored_in_order(bus, config, broker):
+    bus.publish(each_camera(1))
+    with camera_worker(bus, config):
+        eventually(lambda: len(events(bus)) == 6)
+    bus.publish(each_camera(2, start=6) * 20 + each_camera(1, start=12))
+    grow(bus, broker, Topic.FRAMES)
+    bus.publish(each_camera(2, start=18))
+    with camera_worker(bus, config) as one:
+        eventually(lambda: held(one) == at_home(bus, 44))
+    assert histories(bus) == [[None, "recovered"]] * 6
+
+
+def test_a_source_on_two_partitions_at_once_holds_up_neither(bus, config, broker, monkeypatch):
+    def send(partition):
+        bus.publish([numbers([("a", 2)], Topic.FRAMES)[0]._replace(partition=partition)])
+
+    monkeypatch.setattr("monitor.engine.moves.LIVE_PATIENCE", 0.3)
+    grow(bus, broker, Topic.FRAMES)
+    send(0)
+    with camera_worker(bus, config) as one:
+        eventually(lambda: any(b"/sum/a" in record.key for record in records(bus.read(Topic.DISK_STATE))))
+        monkeypatch.setattr(one._outbox, "stage", lambda *_, **__: None)  # so one always stays unstored
+        send(0)
+        send(1)
+        eventually(lambda: held(one) == {0: {"a": 4}, 1: {"a": 4}})
+
+
+def test_the_shards_of_partitions_that_are_gone_are_still_served(bus, config, broker):
+    grow(bus, broker, Topic.FRAMES)
+    bus.publish(each_camera(1))
+    with camera_worker(bus, config):
+        eventually(lambda: len(events(bus)) == 6)
+    before = at_home(bus, 1)
+    recreate(broker.address, bus.name_of(Topic.FRAMES), partitions=1)
+    bus.topic_id(Topic.FRAMES)
+    with camera_worker(bus, config) as one:
+        eventually(lambda: held(one) == before)  # where each can be missed, or retired
+        bus.publish(each_camera(1, start=6))
+        eventually(lambda: held(one) == at_home(bus, 2) and not open_incidents(bus))
+    with camera_worker(bus, config) as two:
+        eventually(lambda: two.stats.partitions)
+    assert held(two) == at_home(bus, 2)
+    assert histories(bus) == [[None, "recovered"]] * 6
+
+
+def test_one_worker_reads_the_backlog_before_the_partitions_that_were_added(bus, config, broker):
+    bus.publish(each_camera(1, topic=Topic.SMART))
+    with running(worker(bus, config)):
+        eventually(lambda: len(events(bus)) == 6)
+    bus.publish(each_camera(2, start=6, topic=Topic.SMART) * 20 + each_camera(1, start=12, topic=Topic.SMART))
+    grow(bus, broker, Topic.SMART)
+    bus.publish(each_camera(1, start=18, topic=Topic.SMART))
+    with running(worker(bus, config)):
+        eventually(lambda: len(events(bus)) == 18)
+    assert min(alert.time for alert in open_incidents(bus)).timestamp() == 1_700_000_018
 
 
 def test_a_worker_whose_checkpoints_fail_is_not_working(bus, config, monkeypatch):

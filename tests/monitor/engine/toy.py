@@ -25,6 +25,11 @@ class SumProcessor(Processor):
 
     def inherit(self, shard, source, state):
         self.sums[shard][source] = int(state[f"sum/{source}"])
+        self.changed[shard].add(source)
+
+    def hand_over(self, shard, source):
+        self.sums[shard][source] = 0
+        self.changed[shard].add(source)
 
     def release(self, shard):
         del self.sums[shard], self.changed[shard]

@@ -1,5 +1,6 @@
-from monitor.demo.simulated_cameras import SimulatedCamera
-from tests.monitor.processors.cameras.rig import Rig
+from monitor.demo.simulated_cameras import Event, SimulatedCamera
+from monitor.engine.outbox import take_incidents
+from tests.monitor.processors.cameras.rig import Rig, empty
 
 
 def test_a_camera_that_moves_to_another_shard_keeps_its_model_and_is_stored_there():
@@ -10,3 +11,18 @@ def test_a_camera_that_moves_to_another_shard_keeps_its_model_and_is_stored_ther
     new.processor.inherit(new.shard, "yard", entries)
     assert new.play(3, yard=yard) == []
     assert new.reports["yard"]["state"] == "watching" and new.stored.keys() >= entries.keys()
+
+
+def test_its_open_incident_goes_on_there_and_the_old_shard_says_no_more(watching):
+    old = watching()
+    lobby = empty((Event.INTRUDER, old.now + 1, old.now + 7))
+    assert old.play(4, lobby=lobby) == ["outlier firing"]
+    incident, entries, new = old.alerts[0].data.incident, dict(old.stored), Rig(now=old.now)
+    new.shard.incidents.inherit(take_incidents(entries))
+    new.processor.inherit(new.shard, "lobby", entries)
+    old.processor.hand_over(old.shard, "lobby")
+    old.shard.incidents.hand_over("lobby", [incident], 0)
+    assert old.play(60) == []
+    assert old.stored == {}
+    assert new.play(10, lobby=lobby) == ["outlier recovered"]
+    assert new.alerts[0].id == f"{incident}-2"
