@@ -81,6 +81,9 @@ class EmbeddedBus:
     def offer(self, messages: Iterable[Message]) -> None:
         self.publish(messages)
 
+    def await_offered(self, topics: Iterable[Topic], seconds: float) -> None:
+        """It is stored already."""
+
     def side_problem(self) -> str | None:
         return None  # all topics share one file, whose failure ends the daemon
 

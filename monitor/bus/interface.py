@@ -110,6 +110,9 @@ class Bus(Client, Protocol):
     def offer(self, messages: Iterable[Message]) -> None:
         """For the side topics: never waits for a broker. A crash or a long outage may lose the messages."""
 
+    def await_offered(self, topics: Iterable[Topic], seconds: float) -> None:
+        """Gives what was offered on these that long to be stored. A topic that is in trouble gets no time."""
+
     def side_problem(self) -> str | None:
         """Why what is offered is not being written."""
 

@@ -20,6 +20,7 @@ from monitor.model.topics import Message, Offsets, Record, Topic, records
 from monitor.runtime import metrics
 
 MAX_REJECTED_KEY = 2**16
+SIDE_PATIENCE = 0.5  # seconds for which a commit waits for its scores and rejections
 log = logging.getLogger(__name__)
 
 
@@ -70,6 +71,8 @@ class Outbox:
         self._bus.publish(message for _, checkpoint in due for message in checkpoint.seal)
         for _, checkpoint in due:  # written again later, they could revive what a successor has deleted
             checkpoint.store, checkpoint.seal = [], []
+        if due:
+            self._bus.await_offered([Topic.SCORES, Topic.REJECTED], SIDE_PATIENCE)
         self._membership.commit({at: to for _, checkpoint in due for at, to in checkpoint.commit.items()})
         self._bus.publish(message for _, checkpoint in due for message in checkpoint.publish)
         for state, _ in due:

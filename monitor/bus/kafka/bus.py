@@ -52,6 +52,11 @@ class KafkaBus:
                     self._side_writers[topic] = SideWriter(self.cluster, topic)
                 self._side_writers[topic].offer(some)
 
+    def await_offered(self, topics: Iterable[Topic], seconds: float) -> None:
+        deadline = monotonic() + seconds
+        for writer in filter(None, map(self._side_writers.get, topics)):
+            writer.await_offered(max(0, deadline - monotonic()))
+
     def side_problem(self) -> str | None:
         with self._lock:
             return next((each.problem for each in self._side_writers.values() if each.problem), None)

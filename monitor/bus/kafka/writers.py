@@ -114,6 +114,8 @@ class SideWriter(Thread):
         self._topic, self._topic_name, self._writer = topic, cluster.kafka.topic(topic), Writer(cluster)
         self._waiting: deque[Message] = deque()
         self._bytes, self._closing = 0, False
+        self._taken = self._tried = 0  # batches
+        self._is_late = False  # somebody has waited in vain, and it has not caught up since
         self._changed = Condition()
         self.start()
 
@@ -124,13 +126,19 @@ class SideWriter(Thread):
                 self._bytes += _size(message)
             while self._bytes > MAX_WAITING:
                 self._bytes -= _size(self._waiting.popleft())
-            self._changed.notify()
+            self._changed.notify_all()
+
+    def await_offered(self, seconds: float) -> None:
+        with self._changed:
+            if not (self.problem or self._is_late):
+                last = self._taken + bool(self._waiting)
+                self._is_late = not self._changed.wait_for(lambda: self._tried >= last, seconds)
 
     def finish(self) -> None:
         """Makes it end after one last try."""
         with self._changed:
             self._closing = True
-            self._changed.notify()
+            self._changed.notify_all()
 
     def run(self) -> None:
         while batch := self._take():
@@ -145,7 +153,10 @@ class SideWriter(Thread):
 
     def _take(self) -> list[Message]:
         with self._changed:
+            self._tried, self._is_late = self._taken, self._is_late and bool(self._waiting)
+            self._changed.notify_all()
             self._changed.wait_for(lambda: self._waiting or self._closing)
+            self._taken += 1
             batch, self._waiting, self._bytes = list(self._waiting), deque(), 0
             return batch
 

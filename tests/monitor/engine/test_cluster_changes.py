@@ -1,5 +1,6 @@
 """An operator changes the cluster under the workers, on a real broker."""
 
+import time
 from collections import defaultdict
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
@@ -10,8 +11,9 @@ from kafka import KafkaAdminClient, KafkaConsumer
 
 from monitor.bus.connect import open_bus
 from monitor.bus.interface import Unavailable, follow
+from monitor.bus.kafka.writers import Writer
 from monitor.model.orders import Order, OrderBook
-from monitor.model.topics import Topic, records
+from monitor.model.topics import Message, Topic, records
 from monitor.views.alerts import open_incidents
 from tests import subscribing
 from tests.brokers import recreate, reset_offsets
@@ -206,6 +208,32 @@ def test_one_worker_reads_the_backlog_before_the_partitions_that_were_added(bus,
     with running(worker(bus, config)):
         eventually(lambda: len(events(bus)) == 18)
     assert min(alert.time for alert in open_incidents(bus)).timestamp() == 1_700_000_018
+
+
+def test_a_commit_waits_for_its_rejections_but_only_once_for_a_topic_that_hangs(bus, config, monkeypatch):
+    def slowly(writer, messages):
+        if isinstance(messages, list) and messages[0].topic is Topic.REJECTED:
+            time.sleep(0.3)
+            is_well.wait()
+        publish(writer, messages)
+
+    def alert_after_junk(source):
+        bus.publish([Message(Topic.SMART, b"x", b"junk"), *numbers([(source, 1)])])
+        eventually(lambda: source in [alert.subject for alert in events(bus)], 30, step=0.01)
+        return len(list(records(bus.read(Topic.REJECTED))))
+
+    publish, is_well = Writer.publish, Event()
+    is_well.set()
+    monkeypatch.setattr(Writer, "publish", slowly)
+    monkeypatch.setattr("monitor.engine.outbox.SIDE_PATIENCE", 60)
+    with running(worker(bus, config)):
+        assert alert_after_junk("a") == 1
+        is_well.clear()
+        for patience, source in [(0.1, "b"), (60, "c")]:
+            monkeypatch.setattr("monitor.engine.outbox.SIDE_PATIENCE", patience)
+            assert alert_after_junk(source) == 1
+        is_well.set()
+        eventually(lambda: len(list(records(bus.read(Topic.REJECTED)))) == 3)
 
 
 def test_a_worker_whose_checkpoints_fail_is_not_working(bus, config, monkeypatch):
