@@ -10,7 +10,7 @@ from monitor.bus.interface import Bus, Unavailable
 from monitor.config.root import Retention
 from monitor.control.listing import replaced
 from monitor.model.arming import ARMING
-from monitor.model.orders import Order, OrderBook
+from monitor.model.orders import HandOver, Order, OrderBook
 from monitor.views.alerts import open_incidents
 from monitor.views.erasure import ALERTS_SETTLE, SCORES_SETTLE, Erased
 
@@ -68,9 +68,12 @@ class OrderCleanup:
             self._purge(self._bus, [order for order in orders if order.action == "erase"], now)
         if now - self._swept > SWEEP_EVERY:
             self._swept = now
-            over = spent(orders, self._retention, now) + self._overtaken(orders, now)
-            old = [each for each in self._orders.hand_overs() if now - each.created > ON_RECORD]
-            self._bus.publish(each.message()._replace(value=None) for each in (*over, *old))
+            over: list[Order | HandOver] = [
+                *spent(orders, self._retention, now),
+                *self._overtaken(orders, now),
+            ]
+            over += [each for each in self._orders.hand_overs() if now - each.created > ON_RECORD]
+            self._bus.publish(each.message()._replace(value=None) for each in over)
 
     def _overtaken(self, orders: list[Order], now: datetime) -> list[Order]:
         """The acknowledgements of disks that have since got worse."""

@@ -46,13 +46,21 @@ class PartitionState:
     control_id: str
     committed: str  # the checkpoint that the group last named
     inherited: list[bytes] = field(default_factory=list)  # events that the last owner may not have published
+    withheld: list[Alert] = field(default_factory=list)  # events that are stored, and wait to be completed
     hand_overs: list[HandOver] = field(default_factory=list)  # to publish after the next commit
     host: "PartitionState | None" = None  # of a shard whose partition is gone
     unfinished: PendingCheckpoint | None = None
 
     @property
     def urgent(self) -> bool:
-        return bool(self.shard.incidents.events or self.inherited or self.hand_overs or self.unfinished)
+        events = self.shard.incidents.events or self.inherited or self.withheld
+        return bool(events or self.hand_overs or self.unfinished)
+
+    @property
+    def has_unstored_events(self) -> bool:
+        return not {alert.id for alert in self.shard.incidents.events} <= {
+            alert.id for alert in self.withheld
+        }
 
 
 class StoredShard(NamedTuple):
@@ -78,12 +86,21 @@ class Outbox:
         for state, _ in due:
             state.committed, state.unfinished = state.checkpoints.checkpoint, None
 
-    def stage(self, state: PartitionState, offsets: Offsets, now: float, open_id: str) -> None:
-        """Gathers a shard's changes up to `offsets` into a checkpoint, unless there are none."""
+    def stage(
+        self, state: PartitionState, offsets: Offsets, now: float, open_id: str, *, withhold: bool = False
+    ) -> None:
+        """Gathers a shard's changes up to `offsets` into a checkpoint, unless there are none.
+
+        Events to `withhold` are stored, but left for the next checkpoint to publish, or for the next owner.
+        """
         shard, checkpoints, last = state.shard, state.checkpoints, state.checkpoints.manifest
         partitions = max(last.partitions, self._bus.partition_count(self._job.topic))  # may raise, so first
         changes = {**self._job.processor.changes(shard), **shard.incidents.changes()}
-        events = state.inherited + [alert.encode() for alert in shard.incidents.take_events()]
+        state.withheld = list(shard.incidents.events) if withhold else []
+        raised = state.withheld if withhold else shard.incidents.take_events()
+        events = state.inherited + [alert.encode() for alert in raised]
+        if withhold:  # nor may they be listed yet
+            open_id = last.topic_ids.get("open", "")
         ids = {"input": state.input_id, "control": state.control_id, "open": open_id}
         manifest = Manifest(
             sorted(offsets.items()),
@@ -97,7 +114,7 @@ class Outbox:
             return
         (*writes, seal), tombstones = checkpoints.stage(changes, manifest)
         relisted = [] if is_same_topic(last.topic_ids.get("open", ""), open_id) else shard.incidents.open()
-        announced = [message for event in events for message in announce(event)]
+        announced = [] if withhold else [message for event in events for message in announce(event)]
         hand_overs = [each.message() for each in state.hand_overs]
         # A shard without a partition repeats its host's commit, which a stale worker is refused.
         named = (state.host or state).checkpoints
@@ -108,7 +125,7 @@ class Outbox:
             publish=[*announced, *map(_listing, relisted), *hand_overs, *tombstones],
         )
         rejections = [self._rejection(record, reason) for record, reason in shard.rejections]
-        state.inherited, state.hand_overs, shard.rejections = [], [], []
+        state.inherited, state.hand_overs, shard.rejections = state.inherited if withhold else [], [], []
         self._bus.offer(rejections + (shard.scores.take() if shard.scores else []))
 
     def recover(
@@ -136,8 +153,8 @@ class Outbox:
             manifest.topic_ids.get("control", ""),
             committed,
             inherited,
-            list(map(HandOver.model_validate_json, manifest.hand_overs)),
-            host,
+            hand_overs=list(map(HandOver.model_validate_json, manifest.hand_overs)),
+            host=host,
         )
 
     def stored(self, number: int) -> StoredShard:

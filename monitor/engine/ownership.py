@@ -104,7 +104,7 @@ class Ownership:
 
     def _host(self) -> None:
         """A topic that was made again may have fewer partitions. Their shards are shared among the rest."""
-        self._bus.topic_id(self._job.topic)  # so that the count is fresh
+        self._membership.verify()  # it looks at the topic, so the count is fresh
         count = self._bus.partition_count(self._job.topic)
         for partition, host in self.by_partition.items():
             for number in range(partition + count, host.checkpoints.manifest.partitions, count):

@@ -127,12 +127,15 @@ class Processor(Generic[Parsed]):
     def collect(self) -> None:
         """Takes in what its own threads have finished. Called in every round, before a checkpoint is due."""
 
-    def holds_checkpoint(self) -> bool:
-        """Whether a checkpoint that is due should wait a moment, for an event that is not complete.
+    def holds_events(self) -> bool:
+        """Whether events that are due should wait a moment, because one is not complete.
 
-        A worker that is stopping does not ask, so `changes` must complete such events.
+        They are stored meanwhile. After a crash, they are published as they were.
         """
         return False
+
+    def complete_events(self) -> None:
+        """Called before events are published, also by a worker that is stopping and does not wait."""
 
     def changes(self, shard: Shard) -> Mapping[str, bytes | None]:
         """State entries that changed since the last call, each under 2 MB. None deletes one."""

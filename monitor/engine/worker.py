@@ -28,7 +28,7 @@ CAUGHT_UP = 3.0  # seconds of lag, or between ticks, past which a quiet source m
 CHECKPOINT_EVERY = (5.0, 60.0)  # at least, and at most
 ALERT_WITHIN = (0.05, 10.0)
 CHECKPOINT_SHARE = 0.1  # of the worker's time, within those bounds
-HOLD_STEP = 0.02  # seconds between questions to a processor that holds a checkpoint
+HOLD_STEP = 0.02  # seconds between questions to a processor that holds events
 log = logging.getLogger(__name__)
 
 
@@ -85,7 +85,9 @@ class Worker:
                 self._tick()
             self.job.processor.collect()
             if self._checkpoint_due_in() <= 0:
-                if self.job.processor.holds_checkpoint():
+                if self.job.processor.holds_events():
+                    if any(state.has_unstored_events for state in self._owned.states):
+                        self._store(self._owned.states, withhold=True)
                     self._held_until = time.monotonic() + HOLD_STEP
                 else:
                     self._checkpoint()
@@ -234,6 +236,7 @@ class Worker:
     def _checkpoint(self) -> None:
         began, computed = time.monotonic(), time.process_time()
         states = self._owned.states
+        self.job.processor.complete_events()
         self._source_metrics.update({state.shard for state in states}, self._max_sources, began)
         try:
             self._store(states)
@@ -248,7 +251,7 @@ class Worker:
             self.job.name, Counter(a.type.short for held in states for a in held.shard.incidents.open())
         )
 
-    def _store(self, states: list[PartitionState]) -> None:
+    def _store(self, states: list[PartitionState], *, withhold: bool = False) -> None:
         if not states:
             return
         done = self._owned.done()
@@ -256,7 +259,8 @@ class Worker:
         self._outbox.deliver(states)  # what an outage left unfinished
         open_id = self._bus.topic_id(Topic.OPEN)
         for state in states:
-            self._outbox.stage(state, {at: done[at] for at in state.offsets}, time.time(), open_id)
+            offsets = {at: done[at] for at in state.offsets}
+            self._outbox.stage(state, offsets, time.time(), open_id, withhold=withhold)
         self._outbox.deliver(states)
 
     def _drain(self) -> None:

@@ -138,16 +138,28 @@ class Incidents:
         `describe` runs as one opens, and `conclude`, on its last event, as it ends.
         """
         key = IncidentKey(kind, source, part)
-        was_open = key in self._open
-        trigger = Trigger(was_open, self._waiting.get(key))
-        is_open = trigger.update(time, score, level, persistence)
+        trigger = Trigger(key in self._open, self._waiting.get(key))
+        trigger.update(time, score, level, persistence)
         self._wait(key, trigger.since)
-        if is_open and not was_open:
-            self.fire(kind, source, time, describe(), part=part)
-        elif was_open and not is_open:
+        self.follow(key, time, trigger.firing, describe, conclude)
+        return trigger.firing
+
+    def follow(
+        self,
+        key: IncidentKey,
+        time: float,
+        is_firing: bool,
+        describe: Callable[[], Finding],
+        conclude: Callable[[Alert], Ending] | None = None,
+    ) -> Alert | None:
+        """`track` for a caller that runs the trigger itself. Gives the first event, if it has just opened."""
+        if is_firing and key not in self._open:
+            self.fire(key.kind, key.source, time, describe(), part=key.part)
+            return self._open[key]
+        if not is_firing and key in self._open:
             end = conclude(self._open[key]) if conclude else Ending()
-            self.resolve(kind, source, time, *end, part=part)
-        return is_open
+            self.resolve(key.kind, key.source, time, *end, part=key.part)
+        return None
 
     def name(self, event: Alert, named: Finding) -> None:
         """Puts the summary and objects into an event that is not yet taken. Its end gets the objects."""
@@ -160,7 +172,16 @@ class Incidents:
             return alert.model_copy(update={"data": data})
 
         self.events = list(map(amended, self.events))
-        self._open = {key: amended(alert) for key, alert in self._open.items()}
+        for key, alert in self.of_source(event.subject, event.type).items():
+            self._open[key] = amended(alert)
+            self._changed.add(key)
+
+    def retract(self, kind: Kind, source: str, *, part: str = "") -> None:
+        """Takes back an open incident whose events are not yet taken, if there is one."""
+        key = IncidentKey(kind, source, part)
+        if last := self._open.pop(key, None):
+            self.events = [alert for alert in self.events if alert.data.incident != last.data.incident]
+            self._changed.add(key)
 
     def inherit(self, other: "Incidents") -> None:
         """Carries on those of a source that has moved here."""

@@ -2,6 +2,7 @@
 
 import logging
 from concurrent.futures import Executor, Future, wait
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from monitor.clips.buffer import Frame
 from monitor.config.video import CameraConfig
 from monitor.engine.processor import Shard
-from monitor.model.alerts import Kind, Reason
+from monitor.model.alerts import Finding, Kind, Reason
+from monitor.model.incidents import IncidentKey
 from monitor.model.topics import Record
 from monitor.processors.cameras import findings
 from monitor.processors.cameras.intrusions import Intrusions
@@ -167,37 +169,23 @@ class Camera:
             )
 
     def _publish(self, region: Region, record: Record, observation: Observation) -> None:
-        level, settings, part, incidents = (
-            self.life.level,
-            self.settings,
-            _part(region.slot),
-            self.shard.incidents,
-        )
-        assert level
-        self.shard.record(
-            OUTLIER,
-            self.name,
-            record.time,
-            region.score,
-            (level, settings.persistence),
-            settings.labels,
-            part,
-        )
-        if region.trigger.firing and not region.incident:
-            sighting, hours = region.sightings[0], self.life.hours
-            why = hours.explain(record.time, sighting) if sighting.oddity is Oddity.HOUR else ""
-            zone = None if observation.is_of_whole_frame else self.intrusions.zone_of(sighting.box)
-            finding = findings.outlier(
-                self.name, settings, observation, region, level.threshold, record, zone, why
-            )
-            incidents.fire(OUTLIER, self.name, record.time, finding, part=part)
-            if alert := incidents.current(OUTLIER, self.name, part=part):
-                region.incident = alert.data.incident
-                self.life.allowlist.note(region.incident, observation, sighting)
-                if why:
-                    hours.alerted(region.incident, record.time, sighting)
-        elif region.incident and not region.trigger.firing:
-            incidents.resolve(OUTLIER, self.name, record.time, part=part)
+        life, settings, time, part = self.life, self.settings, record.time, _part(region.slot)
+        assert life.level
+        rule = life.level, settings.persistence
+        self.shard.record(OUTLIER, self.name, time, region.score, rule, settings.labels, part)
+        describe = partial(self._finding, region, record, observation, life.level.threshold)
+        key = IncidentKey(OUTLIER, self.name, part)
+        if opened := self.shard.incidents.follow(key, time, region.trigger.firing, describe):
+            region.incident, sighting = opened.data.incident, region.sightings[0]
+            life.allowlist.note(region.incident, observation, sighting)
+            if sighting.oddity is Oddity.HOUR:
+                life.hours.alerted(region.incident, time, sighting)
+
+    def _finding(self, region: Region, record: Record, observation: Observation, threshold: float) -> Finding:
+        sighting = region.sightings[0]
+        why = self.life.hours.explain(record.time, sighting) if sighting.oddity is Oddity.HOUR else ""
+        zone = None if observation.is_of_whole_frame else self.intrusions.zone_of(sighting.box)
+        return findings.outlier(self.name, self.settings, observation, region, threshold, record, zone, why)
 
     def _keep_pictures(self, time: float, picture: Picture) -> None:
         life = self.life

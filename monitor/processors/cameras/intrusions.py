@@ -65,7 +65,9 @@ class Intrusions:
 
     @property
     def intruded(self) -> list[str]:
-        return [key.part for key in self._shard.incidents.of_source(self._camera, INTRUSION)]
+        undecided = {name for name, guard in self._guards.items() if guard.question}
+        zones = (key.part for key in self._shard.incidents.of_source(self._camera, INTRUSION))
+        return [zone for zone in zones if zone not in undecided]
 
     @property
     def is_blind(self) -> bool:
@@ -94,6 +96,8 @@ class Intrusions:
                 guard.question.wait()  # so that a fast replay decides as the live run did
             intruders = guard.visits.update(at, things or ())
             guard.occupied_at = at if intruders else guard.occupied_at
+            if guard.question:
+                continue
             if not self._shard.incidents.is_open(INTRUSION, self._camera, part=name):
                 self._gather(guard, frame, at, interval, intruders)
             elif at - guard.occupied_at > self._settings.resolve_after:
@@ -107,7 +111,7 @@ class Intrusions:
     def _gather(
         self, guard: Guard, frame: Record, at: float, interval: float, intruders: list[Visit]
     ) -> None:
-        if guard.question or not (intruders or guard.evidence):
+        if not (intruders or guard.evidence):
             return
         guard.due_since = min(guard.due_since, at)
         if intruders and (guard.evidence is None or intruders[0].size > area_of(guard.evidence.visits[0][1])):
@@ -122,7 +126,9 @@ class Intrusions:
             question = self._namer.ask(
                 evidence.frame.value or b"", self._settings.mask, partial(self._fire, guard, evidence)
             )
-            guard.question = question if guard.due_since < math.inf else None
+            if guard.due_since < math.inf:  # until the answer, it stands as a crash would publish it
+                guard.question = question
+                self._open(guard, evidence.frame, evidence.visits[0][1], [])
 
     def _flush(self, guard: Guard) -> None:
         self._raise(guard)
@@ -131,14 +137,18 @@ class Intrusions:
 
     def _fire(self, guard: Guard, evidence: Evidence, found: list[Found]) -> None:
         guard.question, guard.due_since = None, math.inf
+        self._shard.incidents.retract(INTRUSION, self._camera, part=guard.name)
         for visit, box in evidence.visits:
             if is_surely(found, box, guard.zone.ignore):
                 visit.ignore(box)
-                continue
-            finding = findings.intrusion(self._camera, self._settings, guard.name, box, evidence.frame)
-            finding = named(finding, self._camera, found)
-            self._shard.incidents.fire(INTRUSION, self._camera, evidence.frame.time, finding, part=guard.name)
-            return
+            else:
+                self._open(guard, evidence.frame, box, found)
+                return
+
+    def _open(self, guard: Guard, frame: Record, box: Box, found: list[Found]) -> None:
+        finding = findings.intrusion(self._camera, self._settings, guard.name, box, frame)
+        finding = named(finding, self._camera, found)
+        self._shard.incidents.fire(INTRUSION, self._camera, frame.time, finding, part=guard.name)
 
     def _stand_down(self, name: str, time: float, reason: Reason, news: str | None = None) -> None:
         if guard := self._guards.pop(name, None):

@@ -1,6 +1,6 @@
 """Names what camera alerts show. The object detector runs on its own thread, and scoring goes on meanwhile.
 
-An event is stored with the state that raised it, so it is the checkpoint that waits for a name.
+An event is stored at once without a name, so that a crash cannot lose it. Only publishing waits.
 """
 
 import logging
@@ -20,7 +20,7 @@ import cv2
 import numpy as np
 
 from monitor.config.video import VideoConfig
-from monitor.model.alerts import Alert, Finding, NamedObject
+from monitor.model.alerts import Alert, Finding, Kind, NamedObject
 from monitor.model.incidents import Incidents
 from monitor.model.topics import Record
 from pipelines.device import choose_device
@@ -46,7 +46,8 @@ class Question:
         """Passes on the answer, or nothing found if it is late. Only the first call does anything."""
         if then := self._then:
             self._then = None
-            wait([self.answer], max(0, min(until, self.deadline) - time.monotonic()))
+            if not self.answer.done():  # `wait` would block on one that another question has cancelled
+                wait([self.answer], max(0, min(until, self.deadline) - time.monotonic()))
             is_answered = not self.answer.cancel() and self.answer.done()
             then(self.answer.result() if is_answered else [])
 
@@ -62,7 +63,7 @@ class Namer:
         self._looks = ThreadPoolExecutor(1, "names")
         self._open: deque[Question] = deque()
         self._last: tuple[bytes, Polygons, Future[list[Found]]] | None = None
-        self._earliest = self._release = math.inf  # the deadlines of a question, and of the held checkpoint
+        self._earliest = self._release = math.inf  # the deadlines of a question, and of the held events
 
     @classmethod
     def of(cls, video: VideoConfig) -> Self:
@@ -74,7 +75,7 @@ class Namer:
         return namer
 
     def ask(self, frame: bytes, mask: Polygons, then: Callable[[list[Found]], None]) -> Question:
-        """`then` gets all that is in the picture: once, on this thread, and before the next checkpoint."""
+        """`then` gets all that is in the picture: once, on this thread, and before events go out."""
         self._start()
         if self._is_without_detector:
             question = Question(Future(), then)
@@ -87,12 +88,12 @@ class Namer:
 
     @contextmanager
     def naming(self, incidents: Incidents, frame: Record, mask: Polygons) -> Iterator[None]:
-        """Names the events that are raised inside, by looking at this frame."""
+        """Names the outliers that are raised inside, by looking at this frame."""
         self._start()
-        first = len(incidents.events)
+        earlier = {alert.id for alert in incidents.events}
         yield
-        for alert in incidents.events[first:]:
-            if alert.data.status == "firing" and alert.data.box and alert.data.objects is None:
+        for alert in [each for each in incidents.events if each.id not in earlier]:
+            if alert.type is Kind.CAMERA_OUTLIER and alert.data.status == "firing" and alert.data.box:
                 self.ask(frame.value or b"", mask, partial(_amend, incidents, alert))
 
     def collect(self) -> None:
@@ -101,13 +102,13 @@ class Namer:
         while self._open and (self._open[0].answer.done() or self._open[0].deadline <= time.monotonic()):
             self._open.popleft().wait()
 
-    def holds_checkpoint(self) -> bool:
-        """A checkpoint that is due waits for the open questions, but later ones do not prolong its wait."""
+    def holds_events(self) -> bool:
+        """Events that are due wait for the open questions, but later ones do not prolong their wait."""
         self._release = min(self._release, self._earliest)
         return bool(self._open) and time.monotonic() < self._release
 
     def settle(self) -> None:
-        """Before a checkpoint: ends every question."""
+        """Before events are published: ends every question."""
         until = min(self._release, self._open[0].deadline) if self._open else 0
         while self._open:
             self._open.popleft().wait(until)

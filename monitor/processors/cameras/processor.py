@@ -146,11 +146,13 @@ class CameraProcessor(Processor[CameraFrame]):
     def collect(self) -> None:
         self.namer.collect()
 
-    def holds_checkpoint(self) -> bool:
-        return self.namer.holds_checkpoint()
+    def holds_events(self) -> bool:
+        return self.namer.holds_events()
+
+    def complete_events(self) -> None:
+        self.namer.settle()
 
     def changes(self, shard: Shard) -> Mapping[str, bytes | None]:
-        self.namer.settle()
         return self._registries[shard].changes()
 
     def obey(self, shard: Shard, order: Order, now: float) -> None:

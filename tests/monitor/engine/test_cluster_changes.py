@@ -215,6 +215,8 @@ def test_a_commit_waits_for_its_rejections_but_only_once_for_a_topic_that_hangs(
         if isinstance(messages, list) and messages[0].topic is Topic.REJECTED:
             time.sleep(0.3)
             is_well.wait()
+            if failures:
+                raise failures.pop()
         publish(writer, messages)
 
     def alert_after_junk(source):
@@ -222,17 +224,21 @@ def test_a_commit_waits_for_its_rejections_but_only_once_for_a_topic_that_hangs(
         eventually(lambda: source in [alert.subject for alert in events(bus)], 30, step=0.01)
         return len(list(records(bus.read(Topic.REJECTED))))
 
-    publish, is_well = Writer.publish, Event()
+    publish, is_well, failures = Writer.publish, Event(), []
     is_well.set()
     monkeypatch.setattr(Writer, "publish", slowly)
     monkeypatch.setattr("monitor.engine.outbox.SIDE_PATIENCE", 60)
-    with running(worker(bus, config)):
+    monkeypatch.setattr("monitor.bus.kafka.writers.RETRY_EVERY", 0.2)
+    with running(worker(bus, config)) as one:
         assert alert_after_junk("a") == 1
         is_well.clear()
         for patience, source in [(0.1, "b"), (60, "c")]:
             monkeypatch.setattr("monitor.engine.outbox.SIDE_PATIENCE", patience)
             assert alert_after_junk(source) == 1
+        failures += [Unavailable("it is gone")] * 1000
         is_well.set()
+        eventually(lambda: "rejected: it is gone" in (one.stats.last_report["problem"] or ""))
+        failures.clear()
         eventually(lambda: len(list(records(bus.read(Topic.REJECTED)))) == 3)
 
 

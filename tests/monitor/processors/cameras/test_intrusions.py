@@ -105,6 +105,15 @@ def test_a_cat_is_ignored_at_one_look_but_not_the_person_after_it():
     ]
 
 
+def test_an_intrusion_stands_ready_for_a_crash_until_it_is_known_to_be_a_cat():
+    yard = Yard({"all": ALWAYS | {"ignore": "cat"}}, lambda image: [Found("cat", 0.99, LEFT)]).show(1, LEFT)
+    incidents = yard.shard.incidents
+    assert [alert.zone for alert in incidents.events] == ["all"]
+    assert all(incidents.changes().values())
+    assert yard.intrusions.intruded == yard.events() == incidents.open() == []
+    assert list(incidents.changes().values()) == [None]
+
+
 @pytest.mark.parametrize("find", [None, lambda image: [], lambda image: [Found("cat", 0.6, LEFT)]])
 def test_what_is_not_surely_a_cat_fires(find):
     assert len(Yard({"all": ALWAYS | {"ignore": "cat"}}, find).show(3, LEFT).events()) == 1

@@ -1,7 +1,9 @@
 """Names, with a real worker on the embedded bus. Each record opens an incident of the camera in its key."""
 
 import threading
+import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -14,10 +16,10 @@ from monitor.engine.processor import BatchLimits, Job, Processor, Shard
 from monitor.engine.worker import Worker
 from monitor.model.alerts import Finding, Kind, Reason, Severity
 from monitor.model.orders import OrderBook
-from monitor.model.topics import Message, Record, Topic
+from monitor.model.topics import Message, Record, Topic, records
 from monitor.offline.video import fetch_weights
 from monitor.processors.cameras import namer as module
-from monitor.processors.cameras.namer import Namer
+from monitor.processors.cameras.namer import PATIENCE, Namer
 from monitor.views.alerts import open_incidents
 from pipelines.device import choose_device
 from pipelines.video import weights
@@ -27,7 +29,7 @@ from tests.harness import eventually
 from tests.monitor.engine.toy import events, running
 
 BOX, OUTLIER = (0.4, 0.2, 0.7, 0.9), Kind.CAMERA_OUTLIER
-INPUT = Topic.SMART  # the embedded bus keeps it for a successor, as Kafka keeps frames
+INPUT = Topic.FRAMES
 PERSON = Found("person", 0.99, BOX)
 WHITE = cv2.imencode(".jpg", np.full((120, 160, 3), 255, np.uint8))[1].tobytes()
 
@@ -35,7 +37,11 @@ WHITE = cv2.imencode(".jpg", np.full((120, 160, 3), 255, np.uint8))[1].tobytes()
 class Firing(Processor):
     def __init__(self, namer, mask=()):
         self.namer, self.mask, self.seen = namer, mask, []
-        self.collect, self.holds_checkpoint = namer.collect, namer.holds_checkpoint
+        self.collect, self.holds_events, self.complete_events = (
+            namer.collect,
+            namer.holds_events,
+            namer.settle,
+        )
 
     def observe(self, batch):
         for shard, record, _ in batch:
@@ -44,10 +50,6 @@ class Firing(Processor):
             with self.namer.naming(shard.incidents, record, self.mask):
                 shard.incidents.fire(OUTLIER, name, record.time, finding)
             self.seen.append(name)
-
-    def changes(self, shard):
-        self.namer.settle()
-        return {}
 
 
 @pytest.fixture(autouse=True)
@@ -98,25 +100,42 @@ def test_scoring_goes_on_while_an_alert_waits_for_its_name(bus):
     assert "a person" in str(open_incidents(bus))
 
 
-def test_a_detector_that_hangs_holds_no_alert_however_many_follow(bus, monkeypatch):
-    monkeypatch.setattr(module, "PATIENCE", 0.2)
-    over, cameras = threading.Event(), iter(range(10**6))
-    with running(worker(bus, Firing(Namer(lambda image: [PERSON] * over.wait(200))))):
-        first, *_ = eventually(lambda: send(bus, str(next(cameras))) or events(bus), step=0.02)
+@pytest.mark.parametrize("round_takes", [0.1, 0.45])
+def test_a_detector_that_hangs_holds_no_alert_for_two_seconds(bus, monkeypatch, round_takes):
+    """On a made-up clock, with a new alert in every round of the worker."""
+    monkeypatch.setattr(module, "PATIENCE", PATIENCE)
+    now, over, published = 0.0, threading.Event(), {}
+    clock = SimpleNamespace(monotonic=lambda: now, time=time.time, process_time=lambda: 0)
+    for user in ("monitor.engine.worker", module.__name__):
+        monkeypatch.setattr(f"{user}.time", clock)
+    one = worker(bus, Firing(Namer(lambda image: [PERSON] * over.wait(200))))
+    one.step()
+    while (now := now + round_takes) < 6:
+        send(bus, str(now))
+        one.step()
+        published = {float(alert.subject): now for alert in events(bus)} | published
     over.set()
-    assert (first.data.summary, first.data.objects) == ("0 shows something unusual.", None)
+    assert len(published) >= 4 / round_takes - 1
+    assert PATIENCE <= max(at - raised for raised, at in published.items()) <= 2
+    assert not any(alert.data.objects for alert in events(bus))
 
 
-def test_a_worker_that_dies_while_an_alert_waits_leaves_it_to_the_next(bus):
-    over = threading.Event()
-    dying = Firing(Namer(lambda image: [PERSON] * over.wait(200)))
-    first = worker(bus, dying)
+@pytest.mark.parametrize("was_named", [False, True])
+def test_a_worker_that_dies_while_an_alert_waits_or_just_after_leaves_it_to_the_next(bus, was_named):
+    """The embedded bus has let go of the frame by then."""
+    may_answer = threading.Event()
+    dying = worker(bus, Firing(Namer(lambda image: [PERSON] * may_answer.wait(200))))
     send(bus, "yard")
-    eventually(lambda: first.step() or dying.seen, step=0)
-    with running(worker(bus, Firing(Namer(lambda image: [PERSON])))):
-        [alert] = eventually(lambda: events(bus), step=0.01)
-    over.set()
-    assert alert.data.summary == "yard shows a person."
+    eventually(lambda: dying.step() or list(records(bus.read(Topic.OUTBOX))), step=0)
+    assert not events(bus)
+    may_answer.set()
+    if was_named:
+        eventually(lambda: dying.step() or events(bus), step=0)
+    with running(worker(bus, Firing(Namer()))) as successor:
+        eventually(lambda: len(events(bus)) > was_named, step=0.01)
+    [standing] = successor._owned.states[0].shard.incidents.open()
+    summaries = {alert.data.summary for alert in [*events(bus), standing]}
+    assert summaries == {"yard shows a person." if was_named else "yard shows something unusual."}
 
 
 @pytest.mark.parametrize(("reason", "has_objects"), [(Reason.RECOVERED, True), (Reason.RETIRED, False)])
@@ -161,7 +180,7 @@ def test_nothing_is_loaded_without_frames_or_when_turned_off(video, frames, monk
     namer = Namer.of(VideoConfig(**video))
     for _ in range(frames):
         fired(namer)
-    assert not namer.holds_checkpoint()
+    assert not namer.holds_events()
     assert set(threading.enumerate()) <= before
 
 
