@@ -1,7 +1,7 @@
 """Streams staged incidents through daemons that are killed on a cluster that changes, and compares with
 an undisturbed run.
 
-python -m benchmarks.faults kafka|embedded [--kills 50] [--seed 0]
+python -m benchmarks.faults kafka|embedded [--kills 50] [--seed 0] [--keep FOLDER]
 """
 
 import argparse
@@ -144,48 +144,50 @@ class Saboteur:
 
 
 class Administrator:
-    """Between two rounds of records, makes topics again or adds partitions, under the running daemons."""
+    """Makes topics again or adds partitions under the running daemons, while the cameras have a visitor."""
 
     def __init__(self, saboteur, times):
         self.site, self.address, self.saboteur = saboteur.site, saboteur.broker.address, saboteur
-        self.plan = ["topics_made_again", "partitions_added"] * times
+        self.plan = [self.topics_made_again, self.partitions_added] * times
 
-    def among(self, rounds, count):
-        spacing = due = count // (len(self.plan) + 1)
+    def among(self, rounds, visits):
+        """`visits` has the number of one round in the middle of each."""
+        due = {
+            visits[len(visits) * (2 * n + 1) // (2 * len(self.plan))]: each
+            for n, each in enumerate(self.plan)
+        }
         for index, messages in enumerate(rounds):
-            if self.plan and index >= due:
-                with self.saboteur.at_work:
-                    eventually(self.has_read_all, 300)  # what is deleted unread, no broker holds
-                    due = index + (spacing if self.change() else 10)
+            if change := due.get(index):
+                with self.saboteur.at_work, connect(self.site.config) as bus:
+                    change(bus)
+                    time.sleep(2 * LOOK_EVERY)  # until the sender knows
+                self.saboteur.done[change.__name__.replace("_", " ")] += 1
             yield messages
-        assert not self.plan, "a change could not be carried out"
 
-    def has_read_all(self):
+    def topics_made_again(self, bus):
+        """`frames` loses two partitions."""
+        eventually(lambda: self.has_read(bus, *INPUTS), 300)  # what is deleted unread, no broker holds
+        assert any(alert.type.domain == "camera" for alert in open_incidents(bus))
+        for topic in REMADE:
+            fewer = max(1, len(bus.ends(topic)) - 2) if topic is Topic.FRAMES else None
+            recreate(self.address, bus.name_of(topic), fewer)
+
+    def partitions_added(self, bus):
+        eventually(lambda: self.has_read(bus, Topic.SMART), 300)  # as docs/kafka.md asks
+        with closing(KafkaAdminClient(bootstrap_servers=self.address)) as admin:
+            admin.create_partitions({bus.name_of(topic): len(bus.ends(topic)) + 1 for topic in GROWN})
+
+    def has_read(self, bus, *topics):
         kafka = self.site.config.kafka
-        with suppress(Unavailable), connect(self.site.config) as bus:
-            for topic, job in INPUTS.items():
-                with closing(
-                    KafkaConsumer(bootstrap_servers=self.address, group_id=kafka.group(job))
-                ) as group:
+        with suppress(Unavailable):
+            for topic in topics:
+                options = {"bootstrap_servers": self.address, "group_id": kafka.group(INPUTS[topic])}
+                with closing(KafkaConsumer(**options)) as group:
                     for at, end in bus.ends(topic).items():
                         if (group.committed(TopicPartition(kafka.topic(topic), at)) or 0) < end:
                             return False
             return all(worker.is_ready() for worker in self.saboteur.workers)
         return False
-
-    def change(self):
-        with connect(self.site.config) as bus:
-            if self.plan[0] == "topics_made_again":
-                for topic in REMADE:
-                    recreate(self.address, bus.name_of(topic))
-            elif any(alert.type.domain == "camera" for alert in open_incidents(bus)):
-                return False  # a camera that moves in mid-incident gets a second one: see docs/kafka.md
-            else:
-                with closing(KafkaAdminClient(bootstrap_servers=self.address)) as admin:
-                    admin.create_partitions({bus.name_of(topic): len(bus.ends(topic)) + 1 for topic in GROWN})
-                time.sleep(2 * LOOK_EVERY)  # until the sender knows
-        self.saboteur.done[self.plan.pop(0).replace("_", " ")] += 1
-        return True
 
 
 def run(folder, broker, kills, seed, model=None):
@@ -193,11 +195,15 @@ def run(folder, broker, kills, seed, model=None):
     rounds = traffic.reading_rounds(100, 70 + 4 * kills)
     settings = {"pipelines": ["disks"]}
     if model:
-        frames = traffic.frame_rounds(4, 40 + 6 * kills, time.time() - 1800)
+        frames = traffic.frame_rounds(4, seconds := 40 + 6 * kills, time.time() - 1800)
         spread = [
             (index / len(each), messages) for each in (rounds, frames) for index, messages in enumerate(each)
         ]
         rounds = [messages for _, messages in sorted(spread, key=lambda pair: pair[0])]
+        middles = [
+            frames[(start + traffic.VISIT // 2) * traffic.FPS] for start in traffic.visit_starts(seconds)
+        ]
+        visits = list(map(rounds.index, middles))
         # The stream pauses between faults, which must not pass for the end of the replay.
         settings = {"video": {"model": str(model), "silent_after": "10m"}}
     kafka = {"session_timeout": f"{SESSION}s", "partitions": 6}
@@ -211,7 +217,7 @@ def run(folder, broker, kills, seed, model=None):
         sabotage = Thread(target=saboteur.run, daemon=True)
         sabotage.start()
         stream, changes = paced(rounds, saboteur, sabotage), 1 + kills // 20 if broker else 0
-        feed(site, Administrator(saboteur, changes).among(stream, len(rounds)) if broker else stream)
+        feed(site, Administrator(saboteur, changes).among(stream, visits) if broker else stream)
         sabotage.join()
         assert saboteur.done.total() == len(saboteur.plan) + 2 * changes, "a fault could not be carried out"
         return dict(saboteur.done) | traffic.compare(calm, finish(site, saboteur.workers))
@@ -232,9 +238,10 @@ def main():
     parser.add_argument("bus", choices=["kafka", "embedded"])
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--keep", type=Path, help="a new folder for the daemons' logs and the broker's data")
     options = parser.parse_args()
     with TemporaryDirectory() as name:
-        folder = Path(name)
+        folder = options.keep or Path(name)
         if options.bus == "embedded":
             figures = run(folder, None, options.kills, options.seed)
         else:

@@ -32,8 +32,12 @@ def train_model(folder: Path) -> Path:
     return model
 
 
+def visit_starts(seconds: int) -> range:
+    return range(8, seconds - 2 * VISIT, VISIT_EVERY)
+
+
 def footage(seconds: int, visits: bool = True) -> list[bytes]:
-    starts = range(LESSON + 8, LESSON + seconds - 2 * VISIT, VISIT_EVERY) if visits else ()
+    starts = [LESSON + start for start in visit_starts(seconds) if visits]
     camera = SimulatedCamera("yard", [Staged(Event.INTRUDER, start, start + VISIT) for start in starts])
     return [camera.jpeg(LESSON + step / FPS) for step in range(seconds * FPS)]
 
