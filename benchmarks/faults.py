@@ -166,22 +166,21 @@ class Administrator:
 
     def topics_made_again(self, bus):
         """`frames` loses two partitions."""
-        eventually(lambda: self.has_read(bus, *INPUTS), 300)  # what is deleted unread, no broker holds
+        eventually(lambda: self.has_read_all(bus), 300)  # what is deleted unread, no broker holds
         assert any(alert.type.domain == "camera" for alert in open_incidents(bus))
         for topic in REMADE:
             fewer = max(1, len(bus.ends(topic)) - 2) if topic is Topic.FRAMES else None
             recreate(self.address, bus.name_of(topic), fewer)
 
     def partitions_added(self, bus):
-        eventually(lambda: self.has_read(bus, Topic.SMART), 300)  # as docs/kafka.md asks
         with closing(KafkaAdminClient(bootstrap_servers=self.address)) as admin:
             admin.create_partitions({bus.name_of(topic): len(bus.ends(topic)) + 1 for topic in GROWN})
 
-    def has_read(self, bus, *topics):
+    def has_read_all(self, bus):
         kafka = self.site.config.kafka
         with suppress(Unavailable):
-            for topic in topics:
-                options = {"bootstrap_servers": self.address, "group_id": kafka.group(INPUTS[topic])}
+            for topic, job in INPUTS.items():
+                options = {"bootstrap_servers": self.address, "group_id": kafka.group(job)}
                 with closing(KafkaConsumer(**options)) as group:
                     for at, end in bus.ends(topic).items():
                         if (group.committed(TopicPartition(kafka.topic(topic), at)) or 0) < end:

@@ -22,6 +22,8 @@ PRESENT = 30  # seconds around now within which an input's own time is also its 
 MAX_WAITING = 64 * 2**20  # bytes, for each side topic
 RETRY_EVERY = 2.0
 WORTH_RETRYING = {Topic.SCORES, Topic.REJECTED, Topic.CLIPS}  # the rest is out of date within seconds
+# On one partition, even if more are added: a tombstone must find its key, and disks are compared in order.
+IN_ORDER = {*COMPACTED, Topic.SMART}
 log = logging.getLogger(__name__)
 
 
@@ -73,8 +75,8 @@ class Writer:
             headers.append((TIME_HEADER, str(stamp).encode()))
             # Retention goes by the timestamp: it would delete a past record at once, and keep a future one.
             stamp = stamp if abs(moment - time.time()) < PRESENT else None
-        if self._known[topic].partitions == 1 or (partition is None and topic in COMPACTED):
-            partition = 0  # hashing is slow, and a tombstone must find its key after partitions are added
+        if self._known[topic].partitions == 1 or (partition is None and topic in IN_ORDER):
+            partition = 0  # for a single one, because hashing is slow
         return producer.send(self._cluster.kafka.topic(topic), value, key, headers, partition, stamp)
 
     def _producer_for(self, topics: dict[AnyTopic, TopicInfo]) -> KafkaProducer:

@@ -204,7 +204,7 @@ def test_one_worker_reads_the_backlog_before_the_partitions_that_were_added(bus,
         eventually(lambda: len(events(bus)) == 6)
     bus.publish(each_camera(2, start=6, topic=Topic.SMART) * 20 + each_camera(1, start=12, topic=Topic.SMART))
     grow(bus, broker, Topic.SMART)
-    bus.publish(each_camera(1, start=18, topic=Topic.SMART))
+    bus.publish(message._replace(partition=2) for message in each_camera(1, start=18, topic=Topic.SMART))
     with running(worker(bus, config)):
         eventually(lambda: len(events(bus)) == 18)
     assert min(alert.time for alert in open_incidents(bus)).timestamp() == 1_700_000_018

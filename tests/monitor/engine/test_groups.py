@@ -47,7 +47,8 @@ def test_one_worker_reads_every_partition_and_the_other_stands_by(bus, config, b
         admin.create_partitions({config.kafka.topic(Topic.SMART): 4})
     with closing(open_bus(config)) as wider:
         eventually(lambda: wider.partition_count(Topic.SMART) == 4)
-        wider.publish(numbers([(source, 2) for source in SOURCES]))
+        messages = numbers([(source, 2) for source in SOURCES])
+        wider.publish(each._replace(partition=index % 4) for index, each in enumerate(messages))
     active, standby = worker(bus, config), worker(bus, config)
     with running(standby):
         with running(active):
