@@ -65,8 +65,8 @@ class RatioEstimator(ABC):
         return np.asarray(np.maximum(squares, 0))
 
 
-def kernel(distances: Array, sigma: float) -> Array:
-    exponents = distances * (-0.5 / sigma**2)
+def kernel(distances: Array, sigma: float, out: Array | None = None) -> Array:
+    exponents = np.multiply(distances, -0.5 / sigma**2, out=out)
     # The floor keeps products of kernels from going subnormal, where processors are many times slower.
     return np.exp(exponents.clip(-30, 0, out=exponents), out=exponents)
 

@@ -6,7 +6,7 @@ With `H` the mean of `phi phi'` over recent samples and `h` the mean of `phi` ov
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +15,13 @@ from pipelines.errors import BadInput
 from pipelines.ratio.estimator import Array, RatioEstimator, are_positive, kernel
 
 PENALTIES = tuple(np.geomspace(1e-3, 10, 9))
+FLAT_LOSS = -0.5  # of a ratio that is 1 everywhere
 
 
 class Fit(NamedTuple):
     sigma: float
     penalty: float
-    alpha: Array
-    loss: float  # on the rows that it was fitted to
+    floor: float  # under its held-out loss, which is the ratio's squared error up to a constant
 
 
 class ULSIF(RatioEstimator):
@@ -43,18 +43,20 @@ class ULSIF(RatioEstimator):
 
     def _solve(self, to_reference: Array, to_recent: Array, sigmas: list[float]) -> tuple[float, Array]:
         """Leaving rows out only raises a fit's loss, so few fits are worth cross-validating."""
+        # One pair of arrays for all widths: fresh memory costs as much as the kernels in it.
+        reference, recent = np.empty_like(to_reference), np.empty_like(to_recent)
 
         @lru_cache(1)
         def problem(sigma: float) -> LeastSquares:
-            return LeastSquares(kernel(to_reference, sigma), kernel(to_recent, sigma))
+            return LeastSquares(kernel(to_reference, sigma, reference), kernel(to_recent, sigma, recent))
 
-        fits = [Fit(sigma, *fit) for sigma in sigmas for fit in problem(sigma).fits(self.penalties)]
-        best, least = fits[0], math.inf
-        for fit in sorted(fits, key=lambda fit: fit.loss) if len(fits) > 1 else ():
-            if fit.loss < least and (held_out := problem(fit.sigma).leave_one_out(fit.penalty)) < least:
-                best, least = fit, held_out
+        fits = [Fit(sigma, *fit) for sigma in sigmas for fit in problem(sigma).floors(self.penalties)]
+        best, least, chosen = fits[0], math.inf, None
+        for fit in sorted(fits, key=lambda fit: fit.floor) if len(fits) > 1 else ():
+            if fit.floor < least and (held_out := problem(fit.sigma).leave_one_out(fit.penalty)) < least:
+                best, least, chosen = fit, held_out, problem(fit.sigma)
         self.penalty = best.penalty
-        return best.sigma, best.alpha
+        return best.sigma, (chosen or problem(best.sigma)).alpha(best.penalty)  # from sums, not those arrays
 
 
 class LeastSquares:
@@ -62,33 +64,48 @@ class LeastSquares:
 
     def __init__(self, reference: Array, recent: Array) -> None:
         self._references, self._recents = len(reference), len(recent)
-        self._total, self._products = reference.sum(axis=0), recent.T @ recent
         pairs = min(self._references, self._recents)  # row i of both samples is left out together
-        self._reference, self._recent = reference[:pairs], recent[:pairs]
+        self._reference, self._recent, self._unpaired = reference[:pairs], recent[:pairs], recent[pairs:]
+        self._paired_total = np.ones(pairs) @ self._reference  # faster than `sum`
+        self._total = self._paired_total + reference[pairs:].sum(axis=0)
 
-    def fits(self, penalties: Sequence[float]) -> Iterator[tuple[float, Array, float]]:
-        """Each penalty, with its `alpha` and that one's loss."""
+    @cached_property
+    def _paired_products(self) -> Array:
+        return self._recent.T @ self._recent
+
+    @cached_property
+    def _products(self) -> Array:
+        return self._paired_products + self._unpaired.T @ self._unpaired
+
+    def alpha(self, penalty: float) -> Array:
         target = self._total * (self._recents / self._references)
-        alphas = np.linalg.solve(self._systems(np.multiply(self._recents, penalties)), target).clip(0)
-        losses = _loss(alphas @ self._reference.T, alphas @ self._recent.T)
-        return zip(penalties, alphas, losses.tolist(), strict=True)
+        return np.maximum(np.linalg.solve(self._system(self._recents * penalty), target), 0)
+
+    def floors(self, penalties: Sequence[float]) -> Iterator[tuple[float, float]]:
+        """Each penalty, with its fit's loss on the pairs; or a bound on that, where the fit is hopeless."""
+        pairs = len(self._reference)
+        # The loss is at least -h'alpha, and alpha is no longer than h / lambda.
+        reach = float(np.linalg.norm(self._paired_total) * np.linalg.norm(self._total))
+        for penalty in penalties:
+            if (floor := -reach / (pairs * self._references * penalty)) < FLAT_LOSS:
+                alpha = self.alpha(penalty)
+                floor = float((alpha @ self._paired_products / 2 - self._paired_total) @ alpha) / pairs
+            yield penalty, floor
 
     def leave_one_out(self, penalty: float) -> float:
         """Leaving a row out changes `H` by rank one, so Sherman-Morrison gives every `alpha` at once."""
-        (inverse,) = np.linalg.inv(self._systems(np.multiply(self._recents - 1, [penalty])))
+        inverse = np.linalg.inv(self._system((self._recents - 1) * penalty))
         alphas, left_out = (self._total - self._reference) @ inverse, self._recent @ inverse
         left_out *= (np.vecdot(alphas, self._recent) / (1 - np.vecdot(left_out, self._recent)))[:, None]
         alphas += left_out
         np.maximum(alphas, 0, out=alphas)
         scale = (self._recents - 1) / (self._references - 1)
-        return float(_loss(*(scale * np.vecdot(alphas, rows) for rows in (self._reference, self._recent))))
+        on_reference, on_recent = (
+            scale * np.vecdot(alphas, rows) for rows in (self._reference, self._recent)
+        )
+        return float(np.mean(on_recent**2 / 2 - on_reference))
 
-    def _systems(self, ridges: Array) -> Array:
-        systems = np.tile(self._products, (len(ridges), 1, 1))
-        np.einsum("nii->ni", systems)[:] += ridges[:, None]
-        return systems
-
-
-def _loss(on_reference: Array, on_recent: Array) -> Array:
-    """The squared error of these ratios, up to a constant."""
-    return np.asarray(np.mean(on_recent**2 / 2 - on_reference, axis=-1))
+    def _system(self, ridge: float) -> Array:
+        system = self._products.copy()
+        system.flat[:: len(system) + 1] += ridge
+        return system
