@@ -13,6 +13,10 @@ class Persistence:
     fire_after: float
     resolve_after: float
 
+    def at_interval(self, interval: float) -> "Persistence":
+        """For a score that stands for this many seconds by itself."""
+        return Persistence(0, self.resolve_after) if interval >= self.fire_after else self
+
 
 @dataclass(frozen=True, slots=True)
 class Level:

@@ -70,10 +70,11 @@ class Shard:
         rule: tuple[Level, Persistence],
         labels: dict[str, str],
         part: str,
+        interval: float = 0.0,
     ) -> None:
         """For a processor that runs the trigger itself."""
         if self.scores is not None:
-            series = self.scores.series(kind, source, *rule, labels, part=part)
+            series = self.scores.series(kind, source, *rule, labels, part=part, interval=interval)
             series.times.append(time)
             series.scores.append(score)
 

@@ -28,6 +28,7 @@ class Series:
     times: list[float] = field(default_factory=list)
     scores: list[float] = field(default_factory=list)
     part: str = ""  # of the source, as in its incidents
+    interval: float = 0.0  # seconds that each score stands for by itself: see `Persistence.at_interval`
 
     def encode(self) -> bytes:
         milliseconds = [0, *(round(time * 1000) for time in self.times)]
@@ -36,6 +37,7 @@ class Series:
             "kind": self.kind,
             "source": self.source,
             "part": self.part,
+            "interval": self.interval,
             "level": _named(self.level),
             "persistence": _named(self.persistence),
             "labels": self.labels,
@@ -60,6 +62,7 @@ class Series:
             times=[milliseconds / 1000 for milliseconds in accumulate(fields["steps"])],
             scores=array("f", fields["scores"]).tolist(),
             part=fields["part"],
+            interval=fields["interval"],
         )
 
 
@@ -73,6 +76,7 @@ def _from_format_1(*values: Any) -> dict[str, Any]:
     fields = dict(zip(names, values, strict=True))
     return fields | {
         "part": "",
+        "interval": 0.0,
         "level": dict(zip(("threshold", "release", "ladder"), fields["level"], strict=True)),
         "persistence": dict(zip(("fire_after", "resolve_after"), fields["persistence"], strict=True)),
     }
@@ -91,11 +95,13 @@ class ScoreLog:
         labels: dict[str, str],
         *,
         part: str = "",
+        interval: float = 0.0,
     ) -> Series:
         """The series to append to."""
         known = self._series.setdefault((kind, source, part), [])
-        if not known or known[-1].level != level or known[-1].persistence != persistence:
-            known.append(Series(kind, source, level, persistence, labels, part=part))
+        last = known[-1] if known else None
+        if not last or (last.level, last.persistence, last.interval) != (level, persistence, interval):
+            known.append(Series(kind, source, level, persistence, labels, part=part, interval=interval))
         return known[-1]
 
     def latest(self) -> list[Series]:

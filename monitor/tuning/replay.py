@@ -127,7 +127,7 @@ class SourceReplay:
         for replay, (level, persistence) in zip(part.replays, self._rules, strict=True):
             if peak > level.threshold or not replay.is_calm:
                 self._plotted = True
-                replay.play(series, level, persistence)
+                replay.play(series, level, persistence.at_interval(series.interval))
         if self._plotted:
             self.curve.add(series, peak, self._rules[0][0].threshold, self._rules[1][0].threshold)
         first, last = series.times[0], series.times[-1]

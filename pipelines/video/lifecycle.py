@@ -188,6 +188,12 @@ class Lifecycle:
     def is_firing(self) -> bool:
         return any(region.is_open for region in self.regions.active)
 
+    def brief_interval(self, region: Region) -> float:
+        """The seconds that its score stands for. On a slow feed, a night visitor may be in one frame only."""
+        interval = self.clock.interval or 0
+        is_odd_hour = region.sightings and region.sightings[0].oddity is Oddity.HOUR
+        return interval if is_odd_hour and interval >= SLOW_FEED else 0.0
+
     def resume_incident(self, slot: int, incident: str, box: Box, age: float) -> None:
         """One that was open when the state was stored, `age` seconds before the next frame."""
         region = self.regions.add(slot, box, self._time)
@@ -247,7 +253,8 @@ class Lifecycle:
         for region in self.regions.assign(time, observation.sightings, level):
             if is_young and region.opened < self._stream_began + 0.001 and region.score <= level.release:
                 continue
-            if region.trigger.update(timestamp, region.score, level, self._persistence(region)):
+            persistence = self.rules.persistence.at_interval(self.brief_interval(region))
+            if region.trigger.update(timestamp, region.score, level, persistence):
                 region.opened = min(region.opened, time)
             if region.accepted:
                 continue
@@ -257,14 +264,6 @@ class Lifecycle:
             if time - region.opened >= self.rules.accept_after and self.pinned is None:
                 outcome.interrupted.append((region, Interruption.ACCEPTED))
                 self._accept(region)
-
-    def _persistence(self, region: Region) -> Persistence:
-        """On a slow feed, a visitor at an odd hour may be in one frame only."""
-        persistence = self.rules.persistence
-        is_slow = (self.clock.interval or 0) >= max(SLOW_FEED, persistence.fire_after)
-        if is_slow and region.sightings and region.sightings[0].oddity is Oddity.HOUR:
-            return replace(persistence, fire_after=0)
-        return persistence
 
     def _accept(self, region: Region) -> None:
         """Only this region's things join the scene."""

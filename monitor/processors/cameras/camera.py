@@ -171,8 +171,8 @@ class Camera:
     def _publish(self, region: Region, record: Record, observation: Observation) -> None:
         life, settings, time, part = self.life, self.settings, record.time, _part(region.slot)
         assert life.level
-        rule = life.level, settings.persistence
-        self.shard.record(OUTLIER, self.name, time, region.score, rule, settings.labels, part)
+        rule, interval = (life.level, settings.persistence), life.brief_interval(region)
+        self.shard.record(OUTLIER, self.name, time, region.score, rule, settings.labels, part, interval)
         describe = partial(self._finding, region, record, observation, life.level.threshold)
         key = IncidentKey(OUTLIER, self.name, part)
         if opened := self.shard.incidents.follow(key, time, region.trigger.firing, describe):

@@ -5,7 +5,10 @@ import pytest
 from benchmarks.hours_simulated import at
 from monitor.config.video import VideoConfig
 from monitor.demo.simulated_cameras import SimulatedCamera
+from monitor.model.scores import ScoreLog, Series
 from monitor.processors.cameras.state import pack
+from monitor.tuning.replay import replay_all
+from pipelines.trigger import Persistence
 from tests.monitor.processors.cameras.rig import Rig
 from tests.pipelines.video.test_learned_hours import Site
 
@@ -48,12 +51,17 @@ def test_they_do_not_fire_by_day_or_when_it_is_turned_off(after_a_week, hour, vi
 @pytest.mark.parametrize("frames", [1, 5])
 def test_a_visit_on_a_slow_feed_is_one_incident_from_its_first_frame(after_a_week, frames):
     rig = after_a_week(frozen_after=None)
+    rig.shard.scores = ScoreLog()
     for number, camera in enumerate([EMPTY] * 4 + [BUSY] * frames + [EMPTY] * 3):
         rig.feed([("lobby", at(7, 3) + 20 * number, camera.jpeg(7 + number))])
     rig.tick()
     first, last = rig.alerts
     assert (first.time.timestamp(), first.data.details["oddity"]) == (at(7, 3) + 80, "hour")
     assert last.data.status == "resolved"
+    recorded = [Series.decode(message.value) for message in rig.shard.scores.take()]
+    [tuned] = replay_all(recorded, lambda each: [(each.level, Persistence(wait, 2)) for wait in (5, 200)])
+    live = [(first.time.timestamp(), last.time.timestamp())]
+    assert [[(span.start, span.end) for span in tuned.spans(rule)] for rule in range(3)] == [live, live, []]
 
 
 def test_relearning_and_erasing_forget_the_hours(after_a_week):
