@@ -10,6 +10,7 @@ import time
 from functools import partial
 from pathlib import Path
 from random import Random
+from statistics import median_low
 from tempfile import TemporaryDirectory
 from threading import Event, Thread
 
@@ -47,6 +48,9 @@ class Memory:
         return ", ".join(
             str(max(self.samples[at : at + fifth], default="")) for at in range(0, 5 * fifth, fifth)
         )
+
+    def by_minutes(self):
+        return [median_low(self.samples[at : at + 60]) for at in range(0, len(self.samples), 60)]
 
     def _sample(self, daemon):
         while not time.sleep(1) and daemon.popen.poll() is None:
@@ -126,12 +130,14 @@ def backlog(folder, broker, gigabytes=2):
         return figures | {"shed": daemon.worker("video")["shed"], "peak MB by fifths": memory.by_fifths()}
 
 
-def overload(folder, broker, minutes=30):
-    """Three times what the worker gets through, from 20 cameras. Four change names every ten seconds."""
+def overload(folder, broker, minutes=15):
+    """Three times what the worker gets through, from 20 cameras. Four change names every ten seconds.
+
+    The cameras learn for only a minute, so that their samples and models are there early in the run.
+    """
+    video = {"silent_after": "10s", "max_cameras": 100, "learn_for": "1m"}
     jpegs, kafka = large_jpegs((1280, 720), 10), {"frames_bytes": "2GiB"}
-    with Site(
-        folder, broker, kafka, pipelines=["video"], video={"silent_after": "10s", "max_cameras": 100}
-    ) as site:
+    with Site(folder, broker, kafka, pipelines=["video"], video=video) as site:
         daemon = site.start()
         memory, began, sent = Memory(daemon), time.monotonic(), 0
         with connect(site.config) as bus:
@@ -146,6 +152,8 @@ def overload(folder, broker, minutes=30):
                 sent += len(frames)
                 time.sleep(max(0, now + 0.5 - time.time()))
         figures, ended = {"peak MB by fifths": memory.by_fifths(), "sent": sent}, time.monotonic()
+        figures["median MB by minutes"] = memory.by_minutes()
+        figures["trainings"] = daemon.log.read_text().count("has a new model")
         eventually(lambda: caught_up(daemon, "video", 0), 300)
         figures |= {key: daemon.worker("video")[key] for key in ("scored", "shed", "rejected")}
         figures["caught up after (s)"] = round(time.monotonic() - ended)
