@@ -17,6 +17,7 @@ from dataclasses import asdict, dataclass, field, replace
 import orjson
 
 from monitor.bus.interface import Bus, is_same_topic
+from monitor.model.incidents import ENTRY_PREFIX
 from monitor.model.state import UnreadableEntry, decoding
 from monitor.model.topics import Message, Topic, records
 from pipelines.errors import BadInput
@@ -104,8 +105,9 @@ class CheckpointStore:
         return live
 
     @property
-    def entry_names(self) -> Iterable[str]:
-        return self._written.keys()
+    def sources(self) -> set[str]:
+        """Those that it has entries of."""
+        return set(map(source_of, self._written)) - {""}
 
     def stage(
         self, changes: Mapping[str, bytes | None], manifest: Manifest
@@ -184,6 +186,11 @@ def split_key(key: bytes) -> tuple[str, str]:
     """The checkpoint and entry name in a state topic's key, for readers that only display state."""
     parts = key.decode(errors="replace").split("/", 4)  # job, shard, owner, sequence, name
     return "/".join(parts[2:4]), "".join(parts[4:])
+
+
+def source_of(entry_name: str) -> str:
+    """Entries are called `<kind>/<source>`, and those of incidents `incident/<kind>/<source>`."""
+    return entry_name.removeprefix(ENTRY_PREFIX).partition("/")[2]
 
 
 def _entry(key: str) -> str:

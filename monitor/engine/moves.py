@@ -14,7 +14,7 @@ from functools import cache
 from weakref import WeakKeyDictionary
 
 from monitor.bus.interface import Bus
-from monitor.engine.checkpoints import split_key
+from monitor.engine.checkpoints import source_of, split_key
 from monitor.engine.outbox import Outbox, PartitionState, StoredShard, take_incidents
 from monitor.engine.ownership import Ownership
 from monitor.engine.processor import Job, Shard
@@ -58,9 +58,9 @@ class Holders:
             key = record.key or b""
             name = split_key(key)[1]
             if record.value is None:
-                self._written.get(_source(name), {}).pop(key, None)
-            elif _source(name) and not name.startswith(ENTRY_PREFIX):
-                self._written.setdefault(_source(name), {})[key] = record.time
+                self._written.get(source_of(name), {}).pop(key, None)
+            elif source_of(name) and not name.startswith(ENTRY_PREFIX):
+                self._written.setdefault(source_of(name), {})[key] = record.time
         self._written = {source: keys for source, keys in self._written.items() if keys}
         self._read_at = time.monotonic()
 
@@ -97,7 +97,7 @@ class Moves:
 
     def _met_by(self, state: PartitionState) -> set[bytes]:
         if state.shard not in self._met or len(self._met[state.shard]) > MAX_REMEMBERED:
-            self._met[state.shard] = {_source(name).encode() for name in state.checkpoints.entry_names}
+            self._met[state.shard] = {source.encode() for source in state.checkpoints.sources}
         return self._met[state.shard]
 
     def _take_over(
@@ -117,7 +117,7 @@ class Moves:
                 return False
             else:
                 log.warning("%s still has records on partition %d, and may alert twice", source, holder)
-            entries = {name: v for name, v in stored(holder).entries.items() if _source(name) == source}
+            entries = {name: v for name, v in stored(holder).entries.items() if source_of(name) == source}
             self._inherit(state, source, entries, holder if is_final else None)
         except BadInput as error:  # the shard that holds the entry gives the remedy
             log.warning("%s is learned anew: %s", source, error)
@@ -152,8 +152,3 @@ class Moves:
                 HandOver(source=source, shard=of, incidents=ids, created=datetime.now(UTC))
             )
         self._job.processor.inherit(state.shard, source, entries)
-
-
-def _source(entry_name: str) -> str:
-    """Entries are called `<kind>/<source>`, and those of incidents `incident/<kind>/<source>`."""
-    return entry_name.removeprefix(ENTRY_PREFIX).partition("/")[2]

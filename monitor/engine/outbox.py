@@ -49,6 +49,7 @@ class PartitionState:
     withheld: list[Alert] = field(default_factory=list)  # events that are stored, and wait to be completed
     hand_overs: list[HandOver] = field(default_factory=list)  # to publish after the next commit
     host: "PartitionState | None" = None  # of a shard whose partition is gone
+    is_warm: bool = False  # the processor has been shown the records before its offsets
     unfinished: PendingCheckpoint | None = None
 
     @property

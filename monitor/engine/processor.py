@@ -114,6 +114,9 @@ class Processor(Generic[Parsed]):
         """Raises BadInput to reject the record. May run on several threads at once."""
         return cast(Parsed, None)
 
+    def warm_up(self, batch: Sequence[tuple[Shard, Record, Parsed]]) -> None:
+        """Records that the shard's last owner has scored. Nothing may be raised or stored for them."""
+
     def observe(self, batch: Sequence[tuple[Shard, Record, Parsed]]) -> object:
         """Scores records, which are in order within each partition. The engine ignores the result."""
         return None
@@ -176,6 +179,7 @@ class Job:
     decoders: int = 0  # threads that parse beside the scoring thread
     max_lag: float | None = None  # records that have waited longer may be shed
     sources_move: bool = False  # a record's key is its source, which may come from another partition
+    warm_up: int = 0  # records of each source that are read again after a takeover
     backlog: float | None = None  # seconds: where a shard without a checkpoint begins, if not at the start
     checkpoint_every: float | None = None  # seconds, in place of the engine's own interval
     background: Sequence[Callable[[WorkerContext], None]] = ()  # each on its own thread, until `stopping`

@@ -15,6 +15,7 @@ from monitor.engine.ownership import Ownership
 from monitor.engine.processor import Job
 from monitor.engine.source_metrics import SourceMetrics
 from monitor.engine.stats import WorkerStats
+from monitor.engine.warm_up import warm_up
 from monitor.model.arming import Arming
 from monitor.model.orders import HandOver, OrderBook
 from monitor.model.topics import INPUTS, UNREADABLE_HEADER, Record, Topic
@@ -136,6 +137,10 @@ class Worker:
 
     def _score(self) -> None:
         began = time.monotonic()
+        for partition, offset in self._batcher.first_offsets().items() if self.job.warm_up else ():
+            if not (state := self._owned.by_partition[partition]).is_warm:
+                warm_up(self._bus, self.job, state, offset, self._parse)
+                state.is_warm = True
         if self._moves:
             self._moves.welcome(self._batcher.queued())
             if not self._batcher:

@@ -86,7 +86,7 @@ class Camera:
         life, time = self.life, record.time
         self.presence.arrive(record.replay)
         if self._is_resuming:
-            self._take_up_incidents(time)
+            self._take_up_incidents(time, observation.time)
         self.intrusions.see(record, observation.time, life.clock.interval or 0, observation.things)
         outcome = life.see(time, picture, observation)
         for region in outcome.scored:
@@ -160,12 +160,13 @@ class Camera:
         self._leveled = model = self.model
         self.life.level = None if model is None else level_of(model, self.settings)
 
-    def _take_up_incidents(self, time: float) -> None:
+    def _take_up_incidents(self, time: float, warmed_up: float) -> None:
+        """The life cycle's clock has not run during the seconds that the camera `warmed_up`."""
         self._is_resuming = False
         for key, alert in self.shard.incidents.of_source(self.name, OUTLIER).items():
             age = min(max(time - alert.data.started.timestamp(), 0), self.settings.accept_after)
             self.life.resume_incident(
-                int(key.part or 0), alert.data.incident, alert.data.box or (0, 0, 1, 1), age
+                int(key.part or 0), alert.data.incident, alert.data.box or (0, 0, 1, 1), age - warmed_up
             )
 
     def _publish(self, region: Region, record: Record, observation: Observation) -> None:

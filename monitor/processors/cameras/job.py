@@ -27,6 +27,7 @@ def job(config: Config) -> Job:
         decoders=min(max(1, _cores() // 2), 8),
         max_lag=video.max_lag,
         sources_move=True,
+        warm_up=10,  # motion counts after about a second, which is five frames by default
         background=[pull, recorder.record],
     )
 

@@ -162,6 +162,7 @@ def test_a_source_that_moves_behind_a_backlog_is_scored_in_order(bus, config, br
     bus.publish(each_camera(2, start=18))
     with camera_worker(bus, config) as one:
         eventually(lambda: held(one) == at_home(bus, 44))
+    assert one.job.processor.warmed_with == [1] * 6  # what the first worker had scored, and only that
     assert histories(bus) == [[None, "recovered"]] * 6
 
 

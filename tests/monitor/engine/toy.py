@@ -1,6 +1,7 @@
 """The smallest processor with state: it sums each source's numbers, and an odd sum is an incident."""
 
 from contextlib import contextmanager
+from dataclasses import replace
 from threading import Event, Thread
 
 from monitor.engine.processor import BatchLimits, Job, Processor
@@ -16,6 +17,7 @@ from pipelines.errors import BadInput
 class SumProcessor(Processor):
     def __init__(self):
         self.sums, self.changed, self.obeyed, self.watched = {}, {}, [], 0
+        self.warmed_with = []
 
     def adopt(self, shard, state):
         self.sums[shard], self.changed[shard] = {}, set()
@@ -40,6 +42,9 @@ class SumProcessor(Processor):
         if not (record.value or b"").lstrip(b"-").isdigit():
             raise BadInput("not a number")
         return int(record.value)
+
+    def warm_up(self, batch):
+        self.warmed_with += [number for _, _, number in batch]
 
     def observe(self, batch):
         for shard, record, number in batch:
@@ -71,7 +76,7 @@ class SumProcessor(Processor):
 def worker(bus, config, topic=Topic.SMART, orders=None, records=3):
     limits, is_split = BatchLimits(records, 2**20, 0), topic == Topic.FRAMES
     job = Job("disks", topic, Topic.DISK_STATE, SumProcessor(), limits, not is_split, sources_move=is_split)
-    return Worker(job, bus, config, orders or OrderBook())
+    return Worker(replace(job, warm_up=2 * is_split), bus, config, orders or OrderBook())
 
 
 def numbers(pairs, topic=Topic.SMART, start=0):
