@@ -22,7 +22,7 @@ VISITS, SECONDS = (8, 15, 22), 27
 def delays(site, cameras):
     """Of each firing event: from when it was stored without a name until it was published."""
     staged = [Staged(Event.INTRUDER, start, start + 2) for start in VISITS]
-    scenes = [SimulatedCamera(f"yard-{number}", staged, traffic=0) for number in range(cameras)]
+    scenes = [SimulatedCamera("yard", staged, seed=number, traffic=0) for number in range(cameras)]
     footage = [[scene.jpeg(step / FPS) for scene in scenes] for step in range(SECONDS * FPS)]
     site.start()
     with connect(site.config) as bus:

@@ -61,8 +61,10 @@ class RatioEstimator(ABC):
     def _distances(self, samples: Array) -> Array:
         origin = self.centres.mean(axis=0)  # far from zero, the expanded square would cancel to noise
         samples, centres = samples - origin, self.centres - origin
-        squares = (samples**2).sum(axis=1)[:, None] + (centres**2).sum(axis=1) - 2 * samples @ centres.T
-        return np.asarray(np.maximum(squares, 0))
+        squares: Array = samples @ (-2 * centres.T)
+        squares += np.vecdot(samples, samples)[:, None]
+        squares += np.vecdot(centres, centres)
+        return np.maximum(squares, 0, out=squares)
 
 
 def kernel(distances: Array, sigma: float, out: Array | None = None) -> Array:

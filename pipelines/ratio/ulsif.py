@@ -5,8 +5,10 @@ With `H` the mean of `phi phi'` over recent samples and `h` the mean of `phi` ov
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from heapq import heappop, heappush
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +18,15 @@ from pipelines.ratio.estimator import Array, RatioEstimator, are_positive, kerne
 
 PENALTIES = tuple(np.geomspace(1e-3, 10, 9))
 FLAT_LOSS = -0.5  # of a ratio that is 1 everywhere
+BLOCK = 128  # rows that are left out at once; their arrays stay in the cache
 
 
 class Fit(NamedTuple):
+    floor: float  # under its held-out loss
+    number: int  # of equal fits, the first wins
     sigma: float
     penalty: float
-    floor: float  # under its held-out loss, which is the ratio's squared error up to a constant
+    is_solved: bool = False  # then its floor is its own loss, and not only a bound on that
 
 
 class ULSIF(RatioEstimator):
@@ -50,10 +55,22 @@ class ULSIF(RatioEstimator):
         def problem(sigma: float) -> LeastSquares:
             return LeastSquares(kernel(to_reference, sigma, reference), kernel(to_recent, sigma, recent))
 
-        fits = [Fit(sigma, *fit) for sigma in sigmas for fit in problem(sigma).floors(self.penalties)]
+        def solved(fit: Fit) -> Fit:
+            return fit._replace(floor=problem(fit.sigma).loss(fit.penalty), is_solved=True)
+
+        fits, lowest = list[Fit](), FLAT_LOSS
+        for sigma, penalty in product(sigmas, self.penalties):
+            fit = Fit(problem(sigma).bound(penalty), len(fits), sigma, penalty)
+            if fit.floor < (FLAT_LOSS + lowest) / 2:  # likely to be needed, and its kernels are at hand
+                fit = solved(fit)
+            heappush(fits, fit)
+            lowest = min(lowest, fit.floor)
         best, least, chosen = fits[0], math.inf, None
-        for fit in sorted(fits, key=lambda fit: fit.floor) if len(fits) > 1 else ():
-            if fit.floor < least and (held_out := problem(fit.sigma).leave_one_out(fit.penalty)) < least:
+        has_choice = len(fits) > 1
+        while has_choice and fits and (fit := heappop(fits)).floor < least:
+            if not fit.is_solved:
+                heappush(fits, solved(fit))
+            elif (held_out := problem(fit.sigma).leave_one_out(fit.penalty)) < least:
                 best, least, chosen = fit, held_out, problem(fit.sigma)
         self.penalty = best.penalty
         return best.sigma, (chosen or problem(best.sigma)).alpha(best.penalty)  # from sums, not those arrays
@@ -68,6 +85,11 @@ class LeastSquares:
         self._reference, self._recent, self._unpaired = reference[:pairs], recent[:pairs], recent[pairs:]
         self._paired_total = np.ones(pairs) @ self._reference  # faster than `sum`
         self._total = self._paired_total + reference[pairs:].sum(axis=0)
+        # For narrow kernels: the loss is at least -h'alpha, and alpha is no longer than h / lambda.
+        lengths = float(np.linalg.norm(self._paired_total) * np.linalg.norm(self._total))
+        self._bound_by_length = -lengths / (pairs * self._references)
+        # For wide ones: it is at least -r^2 / 2, with r the highest ratio of a kernel's two means.
+        self._bound_by_means = -(float(np.max(self._paired_total / (np.ones(pairs) @ self._recent))) ** 2) / 2
 
     @cached_property
     def _paired_products(self) -> Array:
@@ -81,29 +103,30 @@ class LeastSquares:
         target = self._total * (self._recents / self._references)
         return np.maximum(np.linalg.solve(self._system(self._recents * penalty), target), 0)
 
-    def floors(self, penalties: Sequence[float]) -> Iterator[tuple[float, float]]:
-        """Each penalty, with its fit's loss on the pairs; or a bound on that, where the fit is hopeless."""
-        pairs = len(self._reference)
-        # The loss is at least -h'alpha, and alpha is no longer than h / lambda.
-        reach = float(np.linalg.norm(self._paired_total) * np.linalg.norm(self._total))
-        for penalty in penalties:
-            if (floor := -reach / (pairs * self._references * penalty)) < FLAT_LOSS:
-                alpha = self.alpha(penalty)
-                floor = float((alpha @ self._paired_products / 2 - self._paired_total) @ alpha) / pairs
-            yield penalty, floor
+    def bound(self, penalty: float) -> float:
+        """Under `loss`, without solving."""
+        return max(self._bound_by_length / penalty, self._bound_by_means)
+
+    def loss(self, penalty: float) -> float:
+        """On the pairs, which it was fitted to: the ratio's squared error, up to a constant."""
+        alpha = self.alpha(penalty)
+        return float((alpha @ self._paired_products / 2 - self._paired_total) @ alpha) / len(self._recent)
 
     def leave_one_out(self, penalty: float) -> float:
         """Leaving a row out changes `H` by rank one, so Sherman-Morrison gives every `alpha` at once."""
-        inverse = np.linalg.inv(self._system((self._recents - 1) * penalty))
-        alphas, left_out = (self._total - self._reference) @ inverse, self._recent @ inverse
-        left_out *= (np.vecdot(alphas, self._recent) / (1 - np.vecdot(left_out, self._recent)))[:, None]
+        inverse = np.asarray(np.linalg.inv(self._system((self._recents - 1) * penalty)), np.float64)
+        blocks = (slice(first, first + BLOCK) for first in range(0, len(self._recent), BLOCK))
+        losses = (self._held_out(inverse, self._reference[rows], self._recent[rows]) for rows in blocks)
+        return sum(losses) / len(self._recent)
+
+    def _held_out(self, inverse: Array, reference: Array, recent: Array) -> float:
+        alphas, left_out = (self._total - reference) @ inverse, recent @ inverse
+        left_out *= (np.vecdot(alphas, recent) / (1 - np.vecdot(left_out, recent)))[:, None]
         alphas += left_out
         np.maximum(alphas, 0, out=alphas)
         scale = (self._recents - 1) / (self._references - 1)
-        on_reference, on_recent = (
-            scale * np.vecdot(alphas, rows) for rows in (self._reference, self._recent)
-        )
-        return float(np.mean(on_recent**2 / 2 - on_reference))
+        on_reference, on_recent = scale * np.vecdot(alphas, reference), scale * np.vecdot(alphas, recent)
+        return float(on_recent @ on_recent / 2 - on_reference.sum())
 
     def _system(self, ridge: float) -> Array:
         system = self._products.copy()

@@ -35,7 +35,9 @@ def test_closed_form_equals_leaving_each_row_out(references, recents, seed, sigm
     reference, recent = samples(references, recents, seed)
     both = kernels(reference, reference[:12], sigma), kernels(recent + 0.3, reference[:12], sigma)
     for penalty in (0.001, 0.1, 10):
-        assert ulsif.LeastSquares(*both).leave_one_out(penalty) == pytest.approx(brute_force(*both, penalty))
+        problem = ulsif.LeastSquares(*both)
+        assert problem.leave_one_out(penalty) == pytest.approx(brute_force(*both, penalty))
+        assert problem.bound(penalty) <= problem.loss(penalty) + 1e-12
 
 
 @given(st.integers(10, 60), st.integers(10, 60), st.integers(0, 99), st.integers(1, 6), st.floats(0, 3))
