@@ -110,9 +110,11 @@ class Peaks:
         return min(per_day * float(self.seconds[0]) / DAY / COUNTABLE, 1.0)
 
     def threshold(self, per_day: float, prior: float) -> float:
-        """Rises from the `prior` within hours if the tail calls for it, and falls as the evidence grows."""
+        """Leaves the `prior` only as the evidence grows: a few near misses prove no heavy tail."""
         wanted = min(max(self._extrapolated(per_day), LOWEST * prior), HIGHEST * prior)
-        trust = self.seconds[0] / (self.seconds[0] + SETTLES) if wanted > prior else self.certainty(per_day)
+        near = self.counts[prior / 2 <= BINS].sum()
+        rises = self.seconds[0] / (self.seconds[0] + SETTLES) * near / (near + TAIL)
+        trust = rises if wanted > prior else self.certainty(per_day)
         return float(prior + (wanted - prior) * trust)
 
     def _extrapolated(self, per_day: float) -> float:

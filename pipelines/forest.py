@@ -72,6 +72,13 @@ class Forest(nn.Module):
         left = logsigmoid(logits)
         return _along_paths(left, left - logits)
 
+    @torch.no_grad()
+    def quick_routes(self, x: Tensor) -> Tensor:
+        """`forward` to within 1e-5, and several times as fast on a CPU."""
+        logits = self.decisions(x)
+        right = _softplus(logits).neg_()
+        return _along_paths(right + logits, right)
+
     def log_probabilities(self, routes: Tensor) -> Tensor:
         """Each tree's log P(class), as (samples, trees, classes)."""
         with torch.autocast(routes.device.type, enabled=False):
@@ -92,18 +99,25 @@ class Forest(nn.Module):
         return loss + penalty * route_entropy(routes).mean() if penalty else loss
 
     @torch.no_grad()
-    def fit_bounds(self, x: Tensor, floor: float | Tensor, least: float = 3.0, rarity: float = 0.0) -> None:
+    def fit_bounds(
+        self,
+        x: Tensor,
+        floor: float | Tensor,
+        least: float = 3.0,
+        rarity: float = 0.0,
+        widest: float = math.inf,
+    ) -> None:
         """Give each leaf the route-weighted mean and deviation of the training features `x`.
 
-        `floor` is added to the deviations in quadrature. A leaf that fewer than `least` samples
-        reach is closed, unless it is its tree's fullest. With `rarity`, a route also pays that many
-        times the logarithm of how much emptier its leaf is than the fullest.
+        `floor` is added to the deviations in quadrature, and none exceeds `widest`. A leaf that fewer than
+        `least` samples reach is closed, unless it is its tree's fullest. With `rarity`, a route also pays
+        that many times the logarithm of how much emptier its leaf is than the fullest.
         """
         mu = self(x).exp().permute(1, 2, 0).double()
         reached = mu.sum(-1, keepdim=True).clamp_min(1e-30)
         mean = mu @ x.double() / reached
         variance = (mu @ x.double().square() / reached - mean.square()).clamp_min(0)
-        self.mean, self.deviation = mean.float(), (variance + floor**2).sqrt().float()
+        self.mean, self.deviation = mean.float(), (variance + floor**2).sqrt().clamp_max(widest).float()
         fullest = reached.amax(1, keepdim=True)
         toll = (reached < fullest.clamp_max(least)) * CLOSED + rarity * (reached / fullest).log()
         self.closed = toll[..., 0].float()

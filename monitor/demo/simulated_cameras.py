@@ -14,6 +14,7 @@ from monitor.demo.scenery import PLACES, Canvas, Colour, Pixels, Point, paint, s
 
 COATS = (112, 76, 50), (70, 68, 66), (92, 110, 84), (74, 78, 134), (150, 140, 128), (84, 116, 146)
 SLOT = 20.0  # seconds; each path carries at most one walker in each
+SUITCASE = 0.56, 0.7, 0.68, 0.87
 SPRINT = 2.4  # seconds in which the intruder crosses the picture
 
 
@@ -152,6 +153,15 @@ def draw_intruder(canvas: Canvas, elapsed: float) -> None:
     _draw_figure(canvas, _intruder(elapsed))
 
 
+def intruder_box(elapsed: float) -> tuple[float, float, float, float]:
+    x, y = _intruder(elapsed).feet
+    return x - 0.05, y - _height(y), x + 0.05, y
+
+
+def _height(down: float) -> float:
+    return 0.42 * down - 0.06  # nearer is larger
+
+
 def _intruder(elapsed: float) -> Figure:
     lap, done = divmod(elapsed / SPRINT, 1)
     heading = -1 if lap % 2 else 1
@@ -164,14 +174,14 @@ def _there_and_back(elapsed: float, duration: float, down: float) -> Figure:
 
 def draw_suitcase(canvas: Canvas) -> None:
     canvas.line((30, 30, 30), (0.6, 0.68), (0.64, 0.68), 0.016)
-    canvas.box((20, 120, 240), 0.56, 0.7, 0.68, 0.87)
+    canvas.box((20, 120, 240), *SUITCASE)
     for strap in (0.585, 0.655):
         canvas.line((30, 40, 60), (strap, 0.7), (strap, 0.87), 0.012)
 
 
 def _draw_figure(canvas: Canvas, figure: Figure) -> None:
     x, y = figure.feet
-    tall = 0.42 * y - 0.06  # nearer is larger
+    tall = _height(y)
     swing = math.sin(figure.stride) * (0.13 + abs(figure.lean))
 
     def at(right: float, up: float) -> Point:

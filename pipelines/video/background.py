@@ -63,8 +63,8 @@ class Background(NamedTuple):
 
 def departures(features: Floats, patches: Chosen, background: Packed) -> Floats:
     """Cosine distance to the nearest of each patch and its neighbours, so that a slip changes nothing."""
-    likeness = features @ background.T.astype(np.float32)
-    return np.asarray(1 - np.take_along_axis(likeness, NEIGHBOURS[patches], 1).max(1) / STEPS, np.float32)
+    likeness = background[NEIGHBOURS[patches]].astype(np.float32) @ features[:, :, None]
+    return np.asarray(1 - likeness.max((1, 2)) / STEPS, np.float32)
 
 
 def grown(patches: NDArray[np.bool_], *, corners: bool = True) -> NDArray[np.bool_]:

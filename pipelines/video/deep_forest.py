@@ -17,7 +17,7 @@ from pipelines.forest import Forest
 from pipelines.storage import Arrays
 from pipelines.video.background import packed, unpacked
 from pipelines.video.grid import FEATURES, PATCH_COLUMNS, PATCH_ROWS, PATCHES
-from pipelines.video.growing import clusters, descend
+from pipelines.video.growing import descend, labels_by_tree
 
 TREES, LEAVES, HIDDEN = 4, 128, 64
 STEPS, RATE, PENALTY = 100, 0.02, 0.1
@@ -52,7 +52,7 @@ class DeepForest:
     def fit(cls, router: Forest, rows: PatchRows) -> Self:
         """Its leaves know these rows alone, whichever the router was trained on."""
         features = rows.features
-        routes: Tensor = router(features).exp().flatten(1)
+        routes = router.quick_routes(features).clamp_min_(-30).exp().flatten(1)
         reached = routes.sum(0).clamp_min(1e-9)
         means = routes.T @ features / reached[:, None]
         is_open = reached >= reached.view(TREES, -1).amax(1).clamp_max(LEAST_ROWS).repeat_interleave(LEAVES)
@@ -66,7 +66,7 @@ class DeepForest:
         )
 
     def distances(self, features: Tensor, patches: Tensor) -> Distances:
-        routes: Tensor = self.router(features)
+        routes = self.router.quick_routes(features)
         anywhere = 1 - features @ self.means.T.float() + self.tolls - TEMPERATURE * routes.flatten(1)
         here = anywhere + PER_PATCH * self.remoteness[patches]
         stacked = torch.stack([here, anywhere, anywhere.where(self.movers, 1)])
@@ -100,8 +100,7 @@ def train_router(features: Tensor, random: Generator) -> Forest:
     # Each leaf starts out with a class, in another order in each tree: else most leaves stay unused.
     orders = torch.stack([torch.randperm(LEAVES, generator=random) % classes for _ in range(TREES)])
     router.leaf_logits.data = 8.0 * torch.eye(classes)[orders]
-    # Each tree has its own clusters, so that their accidents average out.
-    labels = torch.stack([clusters(features, classes, random) for _ in range(TREES)], 1)
+    labels = labels_by_tree(features, classes, TREES, random)
     descend(router, features, labels, random, STEPS, RATE, PENALTY)
     # As it will be stored, so that a model scores the same when it is read back.
     router.leaf_logits.data = router.leaf_logits.data[..., :1].clone()

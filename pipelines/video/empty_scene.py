@@ -17,7 +17,7 @@ from pipelines.video.background import (
     packed,
     unpacked,
 )
-from pipelines.video.foreground import Foreground, by_dot, by_patch, shade
+from pipelines.video.foreground import LEAST_CHANGE, Foreground, by_dot, by_patch, shade
 from pipelines.video.grid import FEATURES, PATCH_COLUMNS, PATCH_ROWS, PATCHES
 from pipelines.video.picture import Pixels
 
@@ -40,6 +40,12 @@ class EmptyScene:
         self._features = self._former = np.zeros((0, FEATURES), np.int8)  # now, and before a lasting change
         self._colours = by_patch(self.foreground.colours)
         self._other_lights = [known] if known else []
+        self._surveyed = np.full_like(self._colours, np.inf)
+
+    @property
+    def is_as_surveyed(self) -> bool:
+        """Whether another survey would only show the same."""
+        return bool(np.abs(self.foreground.patch_colours() - self._surveyed).max() < LEAST_CHANGE)
 
     def background(self) -> Background:
         return Background(self._features.copy(), self._colours.astype(np.float16), self.unrest)
@@ -49,6 +55,7 @@ class EmptyScene:
         if len(patches) < PATCHES:
             return self._departures(patches, features)
         is_switched, self.surveyed_at = self.foreground.switched_at > self.surveyed_at, time
+        self._surveyed = self.foreground.patch_colours()
         if is_switched or not len(self._features) or _shared(self._departures(patches, features)) > NEW_LIGHT:
             self._change_light(time, features)
         apart = self._departures(patches, features)
@@ -60,7 +67,6 @@ class EmptyScene:
         looked, strong = np.zeros((2, PATCHES), bool)
         looked[look.patches], strong[look.patches] = True, apart > FAINT
         strong &= by_patch(foreground.moving | foreground.standing) > 0
-        settled = grown(settled)
         plain = looked & (~grown(strong) | settled)
         foreground.absorb(by_dot(plain) & ((time - foreground.since >= AT_REST) | (self.relit_at == time)))
         # Only a survey's features are exact, but a thing that has settled must not wait for one.

@@ -17,6 +17,7 @@ from pipelines.video.sample import Segment
 ROWS = 3000  # cells that one forest learns from
 REPLAY_ROWS = 500  # of which a model keeps this many
 MOTION_FLOOR, LOOK_FLOOR = 0.5, 0.8  # the least deviation of a leaf, in what is usual for the cell
+WIDEST_MOTION = 0.7  # or the leaf of the few fastest things would stretch to take in much faster ones
 RARITY = 2.0  # ranks the rare end of normal motion above the common one
 UNSCALED = torch.tensor([0.0, 1.0])
 
@@ -36,7 +37,8 @@ class Fitter:
         if self.ancestor:
             speed = speed.maximum(self.ancestor.motion.speed)
         rows = self._mix(motion_rows(own, speed), 0, 2)
-        return MotionWeights(speed, grow(rows, MOTION_FLOOR, RARITY, self.random).packed(), UNSCALED), rows
+        forest = grow(rows, MOTION_FLOOR, RARITY, self.random, WIDEST_MOTION)
+        return MotionWeights(speed, forest.packed(), UNSCALED), rows
 
     def look(self, segments: Sequence[Segment]) -> tuple[LookWeights, list[Tensor]]:
         departed = departures(appearances(segments), self.backgrounds)

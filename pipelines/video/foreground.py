@@ -41,7 +41,7 @@ PATCH_OF, CELL_OF = (
 
 class Foreground:
     def __init__(self, time: float, working: Pixels) -> None:
-        self.colours = _dots(working)  # of the last frame, in the light of the first
+        self._seen = self.colours = _dots(working)  # of the last frame, in the light of the first
         self.moving: Dots = np.zeros((DOT_ROWS, DOT_COLUMNS), bool)
         self.standing = self.stirring = self.holding = self.moving
         self._watched: Dots = ~self.moving
@@ -52,11 +52,11 @@ class Foreground:
         self._true_colours, self._doubt = by_patch(self.colours), np.zeros(0)
         self._light = np.zeros_like(self.colours[::8, ::8])
         self.switched_at = -np.inf  # when the light last changed at a stroke
-        self._began = self._time = time
+        self._began = self.time = time
 
     def update(self, time: float, working: Pixels, watched: Dots) -> None:
-        passed, self._time, self._watched = time - self._time, time, watched
-        colours = _dots(working)
+        passed, self.time, self._watched = time - self.time, time, watched
+        self._seen = colours = _dots(working)
         light, before = shade(colours - self._empty), self._light
         colours, self._light = colours - light, light[::8, ::8]
         if np.count_nonzero(np.abs(self._light - before).max(2) > SWITCH) > 0.4 * before[..., 0].size:
@@ -79,6 +79,10 @@ class Foreground:
         self.moving = changed & ~(self.standing & self.holding)
         if self._doubt.any():
             self._mend()
+
+    def patch_colours(self) -> NDArray[np.float32]:
+        """Of the last frame, in its own light."""
+        return by_patch(self._seen)
 
     def absorb(self, dots: Dots) -> None:
         """Takes these dots, as they are now, for the empty scene."""
@@ -127,7 +131,7 @@ class Foreground:
         np.clip(self._patience, 0, max(HIDDEN_FOR, 3 * passed), out=self._patience)
         cv2.accumulateWeighted(self.colours, self._held, min(1, 3 * rate), holds.view(np.uint8))
         cv2.copyTo(self.colours, lost.view(np.uint8), self._held)
-        self.since[lost] = self._time
+        self.since[lost] = self.time
         return np.asarray(holds)
 
 

@@ -1,5 +1,7 @@
 """Trains a forest without labels: clusters of its rows stand in for classes."""
 
+import math
+
 import cv2
 import torch
 from torch import Generator, Tensor
@@ -11,12 +13,17 @@ STEPS, RATE = 40, 0.3  # for the small forests of cells
 BATCH = 256
 
 
-def grow(rows: Tensor, floor: float, rarity: float, random: Generator) -> Forest:
+def grow(rows: Tensor, floor: float, rarity: float, random: Generator, widest: float = math.inf) -> Forest:
     """A forest of cells. `floor` is the least deviation of a leaf, in the rows' own units."""
     forest = Forest(rows.shape[1], LEAVES, trees=TREES, leaves=LEAVES, generator=random)
-    descend(forest, rows, clusters(rows, LEAVES, random), random, STEPS, RATE, least_size=floor)
-    forest.fit_bounds(rows, floor, rarity=rarity)
+    descend(forest, rows, labels_by_tree(rows, LEAVES, TREES, random), random, STEPS, RATE, least_size=floor)
+    forest.fit_bounds(rows, floor, rarity=rarity, widest=widest)
     return forest
+
+
+def labels_by_tree(rows: Tensor, count: int, trees: int, random: Generator) -> Tensor:
+    """Each tree has its own clusters, so that their accidents average out."""
+    return torch.stack([clusters(rows, count, random) for _ in range(trees)], 1)
 
 
 def clusters(rows: Tensor, count: int, random: Generator) -> Tensor:

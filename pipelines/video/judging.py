@@ -1,94 +1,59 @@
-"""Judges one camera's things: when to take a deep look and at what, and what each look says of each thing."""
+"""Judges one camera's things: what each deep look says of each, and which of them belong to the scene."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pipelines.video.background import ALL, Background, Chosen, DeepLook, Floats, grown, packed, unpacked
+from pipelines.video.background import Background, Chosen, DeepLook, Floats, grown, packed, unpacked
 from pipelines.video.empty_scene import CLEAR, FAINT, EmptyScene
 from pipelines.video.foreground import CELL_OF, PATCH_OF, by_patch
 from pipelines.video.grid import DOT_COLUMNS, DOT_ROWS, PATCH_COLUMNS, PATCH_ROWS, PATCHES
 from pipelines.video.kinds import Kinds
+from pipelines.video.look_schedule import LOOK_EVERY, LookSchedule
 from pipelines.video.movers import Movers
 from pipelines.video.observation import Box, Oddity, Sighting
 from pipelines.video.oddness import (
-    MOST_MOTION,
-    UNCONFIRMED_STAY,
-    follow,
+    SUSPECT,
     oddness,
-    stay_score,
     substance,
     weigh_look,
     weigh_motion,
 )
 from pipelines.video.picture import Pixels
 from pipelines.video.tracking import UNLIKE_MOVERS, Thing, Tracker
+from pipelines.video.weather import Weather
 
-# In seconds.
-LOOK_EVERY, CALM_LOOK_EVERY, STANDING_LOOK_EVERY = 0.39, 0.79, 10.0
-SURVEY_EVERY, CONFIRM_EVERY = 60.0, 2.0
-UNJUDGED_STAY = 20.0  # after which a camera without a model takes a thing for the scene
-RELIT_FOR, WEATHER_FOR = 3.0, 10.0
-FALSE_MOTION_RISES, FALSE_MOTION_FADES = 2.0, 20.0
-WIDE_SHADE = 12  # patches
+UNJUDGED_STAY = 20.0  # seconds, after which a camera without a model takes a thing for the scene
+RELIT_FOR = 3.0  # seconds
 BEYOND_LIGHT = 0.55  # a departure that no change of light explains
-SUSPECT = 0.3  # a score
-MOST_PATCHES = 0.6 * PATCHES  # beyond which a survey costs little more
+NEW_VIEW_ALLOWS = 1.0  # of heat, since usual things may look about twice as fast in it
+REST_FOR = 0.79  # seconds for which an empty picture that does not change is not compared with the scene
 
 
 class Judge:
     def __init__(self, time: float, working: Pixels, known: Background | None) -> None:
-        self.scene, self.tracker = EmptyScene(time, working, known), Tracker(time)
+        self.scene, self.tracker = EmptyScene(time, working, known), Tracker()
         self.context: Any = None  # the transformer's, from the last survey
         self.passed = 0.0  # since the last frame
         self._began = self._time = time
-        self._looked_at = self._weather_at = -math.inf
         self._strangeness = 0.0  # of the light or the weather, which all things share
-        self._movers = Movers()
+        self._schedule, self._movers, self._weather = LookSchedule(time), Movers(), Weather()
         self._heat = np.zeros(PATCHES, np.float32)
-        # Where pixels changed in the last look and features did not; and the part of it far from any thing.
-        self._shade, self._far_shade = np.zeros((2, PATCHES), bool)
-        self._false_motion = 0.0  # the heat that shade or rain has lately caused there
 
-    def advance(self, time: float, working: Pixels, watched: NDArray[np.bool_]) -> None:
-        """`watched` says which cells may hold things."""
-        self.passed, self._time = time - self._time, time
-        self.scene.foreground.update(time, working, watched[CELL_OF].reshape(DOT_ROWS, DOT_COLUMNS))
-        self.tracker.update(time, self.scene.foreground)
+    def advance(self, time: float, working: Pixels, watched: NDArray[np.bool_], rests: bool) -> None:
+        """`watched` says which cells may hold things. A picture `rests` if it has not changed lately."""
+        self.passed, self._time, foreground = time - self._time, time, self.scene.foreground
+        if not rests or self.tracker.things or time - foreground.time >= REST_FOR:
+            foreground.update(time, working, watched[CELL_OF].reshape(DOT_ROWS, DOT_COLUMNS))
+            self.tracker.update(time, self.passed, foreground)
 
     def wanted(self, kinds: Kinds | None) -> Chosen | None:
-        """The patches that are due for a look, if any. All of them make a survey."""
-        time, things = self._time, self.tracker.things
-        since_survey = time - self.scene.surveyed_at
-        if since_survey >= (SURVEY_EVERY if kinds else min(max((time - self._began) / 5, 2), SURVEY_EVERY)):
-            return ALL
-        if self.scene.foreground.switched_at > self.scene.surveyed_at and since_survey >= CONFIRM_EVERY:
-            return ALL
-        is_calm = all(
-            each.standing or (each.kind < SUSPECT and each.looked_at > -math.inf) for each in things
-        )
-        if time - self._looked_at < (CALM_LOOK_EVERY if is_calm else LOOK_EVERY):
-            return None
-        unconfirmed = (each for each in things if not each.confirmed and stay_score(each) >= UNCONFIRMED_STAY)
-        if kinds and since_survey >= CONFIRM_EVERY and any(unconfirmed):
-            return ALL
-        due, occupied = np.zeros((2, PATCHES), bool)
-        for thing in things:
-            wait = min((time - thing.born) / 2, STANDING_LOOK_EVERY) if thing.standing else 0
-            occupied[own := _patches(thing)] = True
-            due[own] |= time - thing.looked_at >= wait
-        if not due.any():
-            return None
-        # Part of a thing looks strange without the rest, so whatever touches it is looked at too.
-        groups = cv2.connectedComponents(occupied.view(np.uint8).reshape(PATCH_ROWS, PATCH_COLUMNS))[
-            1
-        ].ravel()
-        chosen = np.flatnonzero(grown(np.isin(groups, groups[due]), corners=False))
-        return ALL if len(chosen) > MOST_PATCHES else chosen
+        """The patches that are due for a look, if any."""
+        return self._schedule.wanted(self._time, self.tracker.things, self.scene, bool(kinds))
 
     def take(
         self, patches: Chosen, features: Floats, distances: Floats | None, kinds: Kinds | None
@@ -97,7 +62,7 @@ class Judge:
         time, scene, is_survey = self._time, self.scene, len(patches) == PATCHES
         apart = scene.departures(time, patches, features)
         if scene.seeded_at == time:
-            self.tracker.update(time, scene.foreground)
+            self.tracker.update(time, 0.0, scene.foreground)
             for thing in self.tracker.things:  # in another light, a faint difference may be shade
                 thing.brought |= scene.is_same_light
         if is_survey and kinds and distances is not None:
@@ -106,32 +71,23 @@ class Judge:
         interest = apart if distances is None else np.minimum(apart, distances[0])
         colours = by_patch(scene.foreground.colours) if is_survey else None
         look = DeepLook(patches, packed(features), changed, interest, colours)
-        settled = np.zeros(PATCHES, bool)
-        for thing in self._weigh(look, apart, distances, kinds):
-            settled[PATCH_OF[thing.dots]] |= thing.standing and self._is_scenery(thing, kinds)
-        scene.absorb(time, look, apart, settled)
-        self._looked_at = time
+        weighed = self._weigh(look, apart, distances, kinds)
+        self._schedule.looked(time, weighed, bool(kinds))
+        standing = [thing for thing in self.tracker.things if thing.standing]
+        scenery = (each for each in standing if each.looked_at == time and self._is_scenery(each, kinds))
+        scene.absorb(time, look, apart, _at_and_beside(scenery))
         # Something that was left while the camera learned must not pass for a usual visitor later.
-        left = self._covered_by(lambda thing: thing.undisturbed >= 1 and thing.departure > CLEAR)
+        left = _at_and_beside(each for each in standing if each.undisturbed >= 1 and each.departure > CLEAR)
         return look.only(~left[patches])
 
     def sightings(self, motion: Floats | None, knows_view: bool) -> list[Sighting]:
         """`motion` is the motion forest's heat in each cell."""
-        if motion is not None:
-            cells = CELL_OF[self._far_shade[PATCH_OF]]
-            now = max(0.0, float(np.quantile(motion[cells], 0.9))) if len(cells) else 0.0
-            within = FALSE_MOTION_RISES if now > self._false_motion else FALSE_MOTION_FADES
-            self._false_motion = follow(self._false_motion, min(now, MOST_MOTION), self.passed, within)
-            motion = motion - self._false_motion
+        heat = None if motion is None else self._weather.true_motion(motion, self.passed)
+        if heat is not None and not knows_view:
+            heat -= NEW_VIEW_ALLOWS
         self._movers.update(self._time, self.passed, self.tracker.things)
-        sightings = [self._sighting(thing, motion, knows_view) for thing in self.tracker.things]
-        if _is_odd_all_over(sightings):
-            self._weather_at = self._time
-        if self._time - self._weather_at < WEATHER_FOR:  # then only what surely moves or stands can be odd
-            return [
-                each if each.is_real else each._replace(score=min(each.score, SUSPECT)) for each in sightings
-            ]
-        return sightings
+        sightings = [self._sighting(thing, heat, knows_view) for thing in self.tracker.things]
+        return self._weather.without_snow(self._time, sightings)
 
     def accept(self, things: Collection[int]) -> None:
         """Those of them that stand join the scene. The scene without them stays known."""
@@ -149,22 +105,22 @@ class Judge:
             maps[1:3, look.patches] = np.minimum(distances[:2] - self._strangeness, apart)
             from_movers[look.patches] = distances[2] - self._strangeness
         self._heat[look.patches] = here[look.patches]
-        changed = np.isin(ALL, look.patches[look.changed])
-        near_things = grown(changed & (departure > CLEAR))
-        far = changed & ~grown(near_things)
-        self._shade, self._far_shade = np.array([grown(changed) & ~near_things, far]) & (
-            far.sum() >= WIDE_SHADE
-        )
+        changed = np.zeros(PATCHES, bool)
+        changed[look.patches] = look.changed
+        self._weather.see_look(changed, departure)
         # What has been left is judged by its staying, and must not make every passer-by odd.
-        left = self._covered_by(lambda thing: thing.confirmed and thing.unfamiliarity > UNLIKE_MOVERS)
+        things = self.tracker.things
+        left = _at_and_beside(
+            x for x in things if x.standing and x.confirmed and x.unfamiliarity > UNLIKE_MOVERS
+        )
         here, anywhere = _worst_square(here * ~left), _worst_square(anywhere * ~left)
         row_of = np.full(PATCHES, -1)
         row_of[look.patches] = np.arange(len(look.patches))
-        covered = [(each, own) for each in self.tracker.things if (row_of[own := _patches(each)] >= 0).all()]
+        covered = [(each, own) for each in things if (row_of[own := each.patches] >= 0).all()]
         for thing, own in covered:
             core = own[np.argsort(-departure[own])[: max(2, len(own) // 3)]]
             seconds = min(self._time - thing.looked_at, max(LOOK_EVERY, self.passed))
-            thing.looked_at, thing.departure = self._time, float(departure[core].mean())
+            thing.departure = float(departure[core].mean())
             thing.brought |= thing.has_moved and not thing.standing and thing.departure > CLEAR
             thing.features = unpacked(packed(unpacked(look.features[row_of[core]]).mean(0)))
             if kinds:
@@ -179,13 +135,6 @@ class Judge:
                 thing.removed = self.scene.is_gap(thing.dots, own, core, thing.features)
         return [thing for thing, _ in covered]
 
-    def _covered_by(self, is_meant: Callable[[Thing], bool]) -> NDArray[np.bool_]:
-        """The patches at and beside those standing things."""
-        covered = np.zeros(PATCHES, bool)
-        for thing in self.tracker.things:
-            covered[PATCH_OF[thing.dots]] |= thing.standing and is_meant(thing)
-        return grown(covered)
-
     def _is_scenery(self, thing: Thing, kinds: Kinds | None) -> bool:
         scene = self.scene
         began = float(np.median(scene.foreground.since.ravel()[thing.dots]))
@@ -197,24 +146,22 @@ class Judge:
         came_with_light &= thing.removed or thing.departure < BEYOND_LIGHT
         # The first frame showed something there, and this is only the scene behind it.
         is_uncovered = (
-            thing.removed and began > scene.seeded_at and scene.doubtful[_patches(thing)].mean() > 0.3
+            thing.removed and began > scene.seeded_at and scene.doubtful[thing.patches].mean() > 0.3
         )
         is_faint = thing.confirmed and substance(thing) < 0.5
         # The model knows this look of this place, so it is the running idea of the scene that is wrong.
         is_known = thing.belongs and (thing.removed or not thing.brought or scene.relit_at > self._began)
         return thing.undisturbed >= 1 and bool(came_with_light or is_uncovered or is_faint or is_known)
 
-    def _sighting(self, thing: Thing, motion: Floats | None, knows_view: bool) -> Sighting:
-        heats = np.zeros(1, np.float32)
-        if motion is not None and not thing.standing:
-            heats = motion[CELL_OF[thing.dots]] * ~self._shade[PATCH_OF[thing.dots]]
+    def _sighting(self, thing: Thing, heat: Floats | None, knows_view: bool) -> Sighting:
+        heats = np.zeros(1, np.float32) if heat is None or thing.standing else heat[thing.dots]
         weigh_motion(thing, self.passed, max(0.0, float(heats.max())))
         is_active = thing.has_moved or self._time in (thing.stirred_at, self._began)
         score, oddity = oddness(thing, is_active, knows_view)
-        dots = thing.dots
+        dots, shade = thing.dots, self._weather.shade
         if score > SUSPECT and not thing.standing:
             dots = _odd_part(dots, heats if oddity is Oddity.MOVEMENT else self._heat[PATCH_OF[dots]])
-        elif thing.is_mover and (is_own := ~self._shade[PATCH_OF[dots]]).any():
+        elif thing.is_mover and shade is not None and (is_own := ~shade[dots]).any():
             dots = dots[is_own]  # a change of exposure that it causes must not put it into other zones
         if thing.standing:
             is_real = thing.looked_at == -math.inf or substance(thing) >= 0.5
@@ -223,15 +170,11 @@ class Judge:
         return Sighting(thing.id, _box(dots), score, oddity, thing.standing, is_real, thing.features)
 
 
-def _is_odd_all_over(sightings: list[Sighting]) -> bool:
-    """As in snow: four of the picture's six parts hold an odd speck."""
-    boxes = (each.box for each in sightings if each.score > SUSPECT and not (each.is_real or each.standing))
-    return len({(int(1.5 * (left + right)), int(top + bottom)) for left, top, right, bottom in boxes}) >= 4
-
-
-def _patches(thing: Thing) -> Chosen:
-    counts = np.bincount(PATCH_OF[thing.dots])
-    return np.flatnonzero(counts >= min(2, counts.max()))
+def _at_and_beside(things: Iterable[Thing]) -> NDArray[np.bool_]:
+    patches = np.zeros(PATCHES, bool)
+    for thing in things:
+        patches[PATCH_OF[thing.dots]] = True
+    return grown(patches)
 
 
 def _worst_square(values: Floats) -> Floats:

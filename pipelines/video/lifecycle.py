@@ -221,6 +221,7 @@ class Lifecycle:
     def relearn(self) -> None:
         self.learner, self.health, self.hours = Learner(self.rules.learn_for), Health(), LearnedHours()
         self.stream = self.background = self._scene_in_training = None
+        self._new_scene_seconds = 0.0
         self.configure(self.rules, self.pinned)
 
     def rest(self, *, replay_ended: bool) -> None:
@@ -229,6 +230,7 @@ class Lifecycle:
         self.learner.skip()
         if replay_ended:
             scenes, self.clock, self.health, self._time = self.health.scenes, FootageClock(), Health(), 0.0
+            self._new_scene_seconds = 0.0
             if not self.pinned:
                 self.health.scenes = scenes
             self.configure(self.rules, self.pinned)

@@ -12,6 +12,7 @@ import numpy as np
 
 from pipelines.video.empty_scene import CLEAR, FAINT
 from pipelines.video.grid import DOT_COLUMNS, DOT_ROWS
+from pipelines.video.oddness import follow
 from pipelines.video.tracking import JOIN, Course, Thing
 
 LARGE = 0.02 * DOT_ROWS * DOT_COLUMNS
@@ -34,22 +35,23 @@ class Movers:
         moving = [thing for thing in things if not thing.standing]
         specks = sorted(len(each.dots) for each in moving if len(each.dots) < SPECK and not each.is_mover)
         clutter = specks[-FLURRY] if len(specks) >= FLURRY else 0
-        self._clutter += (clutter - self._clutter) * (1 - math.exp(-passed / STEADY))
+        self._clutter = follow(self._clutter, clutter, passed, STEADY)
         for thing in moving:
-            solid, size = _solid_size(thing), len(thing.dots)
             # Specks that touch make a large thing, but not a solid one.
-            stands_out = (size if solid or self._clutter < 2 else 0) >= max(
-                SMALLEST, STANDS_OUT * self._clutter
+            is_visible = (
+                thing.departure > VISIBLE
+                and len(thing.dots) >= max(SMALLEST, STANDS_OUT * self._clutter)
+                and (self._clutter < 2 or _solid_size(thing) > 0)
             )
-            is_visible = thing.departure > VISIBLE and stands_out
             thing.course = course = _continued(thing.course if is_visible else None, thing, time)
             stays_one = thing.is_mover and course.began < time
-            thing.is_mover = stays_one or (is_visible and _is_proven(thing, course, solid, time, passed))
+            thing.is_mover = stays_one or (is_visible and _is_proven(thing, course, time, passed))
 
 
-def _is_proven(thing: Thing, course: Course, solid: int, time: float, passed: float) -> bool:
+def _is_proven(thing: Thing, course: Course, time: float, passed: float) -> bool:
     if not CLEAR < thing.departure < math.inf:
         return False
+    solid = _solid_size(thing)
     if passed > SLOW_FEED:
         return solid > 0 and thing.stirred_at == time
     if solid >= LARGE and thing.has_moved:
@@ -61,10 +63,8 @@ def _is_proven(thing: Thing, course: Course, solid: int, time: float, passed: fl
 
 
 def _continued(course: Course | None, thing: Thing, time: float) -> Course:
-    size, place = (
-        len(thing.dots),
-        (float(np.mean(thing.dots % DOT_COLUMNS)), float(np.mean(thing.dots // DOT_COLUMNS))),
-    )
+    size, columns = len(thing.dots), int((thing.dots % DOT_COLUMNS).sum())
+    place = columns / size, (int(thing.dots.sum()) - columns) / DOT_COLUMNS / size
     if course is None or not course.size / 2 <= size <= 2 * course.size:
         return Course(time, place, place, 0.0, size)
     return course._replace(place=place, length=course.length + math.dist(course.place, place), size=size)

@@ -1,7 +1,7 @@
 """How a thing's kind, place, movement and staying become one score.
 
-Each is on the same scale, where 0 is the camera's usual thing and 1 is an outlier. Kind and movement join as
-the sides of a right angle do: a weak one adds next to nothing to a strong one, and takes nothing from it.
+Each is on the same scale, where 0 is the camera's usual thing and 1 is an outlier. The highest counts, so a
+weak one neither drowns a strong one nor adds its noise to it.
 """
 
 import math
@@ -14,10 +14,11 @@ from pipelines.video.tracking import Thing
 KIND_RISES, KIND_FALLS, PLACE_RISES, MOTION_FALLS = 0.8, 0.3, 1.5, 0.6
 STRANGE_STAY, FAMILIAR_STAY = 4.0, 60.0  # that a thing may stand, if it is unlike or like what passes
 # On the scale of the score.
+SUSPECT, MOST_ALONE = 0.35, 0.5  # the second is the most that one look or one frame can give
 PLACE_COUNTS_FROM = 0.7  # below it, a usual thing is merely a little off the usual way
 ODD_KIND, SURE, SURER_BY = 0.7, 1.5, 0.25  # a kind above this for so many seconds counts for more
 ORDINARY_MOTION, MOST_MOTION, MOST_ADDED = 0.1, 2.5, 0.8
-MOST_STAY, UNCONFIRMED_STAY = 2.0, 0.3
+MOST_STAY = 2.0
 CONTRAST = 0.25  # in log colour, of a standing thing; the edge of shade is softer
 
 
@@ -25,16 +26,16 @@ def weigh_look(thing: Thing, seconds: float, anywhere: float, here: float, place
     """One look proves little, so the thing's score follows its looks over about a second."""
     place = (here - anywhere) * _ramp(here, PLACE_COUNTS_FROM, 0.5) * place_trust
     thing.place = min(place, follow(thing.place, place, seconds, PLACE_RISES))
-    kind = anywhere + thing.place
+    thing.last_kind = kind = anywhere + thing.place
     thing.kind = max(0.0, follow(thing.kind, kind, seconds, KIND_RISES if kind > thing.kind else KIND_FALLS))
     is_odd = thing.kind > ODD_KIND and not thing.standing
     thing.odd_kind_seconds = min(max(thing.odd_kind_seconds + (seconds if is_odd else -seconds), 0), 2 * SURE)
 
 
 def weigh_motion(thing: Thing, seconds: float, heat: float) -> None:
-    """The flow's errors are new in each frame: one frame counts for nothing, and many count for more."""
+    """The flow's errors are new in each frame: one frame counts for little, and many count for more."""
     heat *= _ramp(thing.departure, FAINT, CLEAR - FAINT)  # what hardly looks different is only light
-    lasting, thing.last_heat = min(heat, thing.last_heat, MOST_MOTION), heat
+    lasting, thing.last_heat = max(min(heat, thing.last_heat, MOST_MOTION), _alone(heat)), heat
     # The flow also loses a thing now and then. What is remembered over that gap cannot fire by itself.
     thing.motion = max(lasting, follow(min(thing.motion, MOST_ADDED), lasting, seconds, MOTION_FALLS))
     added = (min(lasting, 1) - ORDINARY_MOTION) * min(seconds, 0.5)
@@ -48,22 +49,23 @@ def substance(thing: Thing) -> float:
 
 
 def stay_score(thing: Thing) -> float:
+    """By its time alone. It counts once a look at the whole picture has shown its `substance`."""
     if not thing.standing or thing.looked_at == -math.inf:
         return 0.0
     strangeness = 1.0 if thing.removed else _ramp(thing.unfamiliarity, 0.3, 0.5)
     allowed: float = FAMILIAR_STAY * (STRANGE_STAY / FAMILIAR_STAY) ** strangeness
-    score = min((thing.undisturbed / allowed) ** 2, MOST_STAY)
-    return score * substance(thing) if thing.confirmed else min(score, UNCONFIRMED_STAY)
+    return min((thing.undisturbed / allowed) ** 2, MOST_STAY)
 
 
 def oddness(thing: Thing, is_active: bool, knows_view: bool) -> tuple[float, Oddity]:
     """A thing that only popped up and is not `is_active`, such as a lamp, is odd by staying alone."""
     if thing.standing and not thing.is_showing:
         return 0.0, Oddity.STAYING
-    kind = (thing.kind if knows_view else max(0.0, thing.kind - thing.place)) * is_active
-    kind *= 1 + SURER_BY * _ramp(thing.odd_kind_seconds, SURE, SURE)
-    movement = (thing.motion + min(thing.motion, MOST_ADDED) * thing.odd_motion_seconds) * knows_view
-    score, stay = math.hypot(kind, movement), stay_score(thing)
+    lasting = thing.kind * (1 + SURER_BY * _ramp(thing.odd_kind_seconds, SURE, SURE))
+    kind = max(lasting, _alone(thing.last_kind))
+    kind = max(0.0, kind if knows_view else kind - thing.place) * is_active
+    movement = thing.motion + min(thing.motion, MOST_ADDED) * thing.odd_motion_seconds
+    score, stay = max(kind, movement), stay_score(thing) * substance(thing) if thing.confirmed else 0.0
     if stay > min(score, 1):
         return max(score, stay), Oddity.REMOVED if thing.removed else Oddity.STAYING
     if movement > kind:
@@ -77,3 +79,7 @@ def follow(value: float, target: float, seconds: float, within: float) -> float:
 
 def _ramp(value: float, start: float, width: float) -> float:
     return min(max((value - start) / width, 0), 1)
+
+
+def _alone(score: float) -> float:
+    return MOST_ALONE * math.tanh(score / MOST_ALONE)

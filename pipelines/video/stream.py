@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from pipelines.video.background import Background, DeepLook, Floats
+from pipelines.video.foreground import LEAST_CHANGE, LOGARITHMS
 from pipelines.video.grid import CELLS, LOOK, PATCHES
 from pipelines.video.judging import Judge
 from pipelines.video.mask import Mask, Polygon, watched
@@ -22,9 +23,11 @@ MOTION_SPAN = 0.2  # motion is measured against the frame nearest to this far ba
 SHORTEST_SPAN, LONGEST_SPAN = 0.075, 0.45  # if there is one in this range
 SMOOTHING = 0.15  # of velocities, which evens out the swing of legs
 LOOK_EVERY = 0.39  # appearance is taken anew this often, and reused in between
+RESTS_AFTER, RESTING_LOOK_EVERY = 0.99, 4.0  # without a change; a look lasts longer once all five are alike
 LONGEST_GAP = 120.0
 STEADY_LOOKS = 5  # what stands still is the median of this many looks, taking every other one
 REPEATED = 3  # grey levels within which a frame is the last one again
+UNCHANGED = LEAST_CHANGE / 2  # in log colour
 UNSEEN: Features = np.zeros((2, CELLS, LOOK + 1), np.float16)  # until the backbone has seen it
 AT_REST: Floats = np.zeros((CELLS, 2), np.float32)
 
@@ -56,6 +59,7 @@ class Step:
     picture: Picture
     working: Pixels  # masked
     restarts: bool  # it does not follow on from the frame before
+    rests: bool  # the picture has not changed lately, so there is next to nothing to do
     velocity: Floats | None = None
     motion_heat: Floats | None = None
     judge: Judge | None = None
@@ -73,7 +77,7 @@ class Stream:
         self.judge: Judge | None = None
         self.background: Background | None = None  # to start from, in place of the model's
         self.needs_things = True  # else a model without a deep forest needs no deep looks
-        self.knows_view = True  # else the camera has moved, and places and speeds mean nothing yet
+        self.knows_view = True  # else the camera has moved, and places and speeds mean little yet
         self.look_rate = math.inf  # patches a second that its deep looks may take
         self.look_credit = 0.0  # in patches
         self.frames = self.frames_waiting = 0  # all, and those in which a look was due but had to wait
@@ -83,6 +87,8 @@ class Stream:
         self._looks: deque[Look] = deque(maxlen=2 * (STEADY_LOOKS - 1))
         self._time = self._moved = -math.inf
         self._moving = False
+        self._changed_at = -math.inf
+        self._changed_to: Floats | None = None
         self._velocity: Floats = AT_REST
 
     @property
@@ -103,13 +109,16 @@ class Stream:
             self._looks.clear()
         self._time = time
         working, grey = self.mask.apply(picture)
-        if not self._looks or time - self._looks[-1].time >= LOOK_EVERY:
-            self._looks.append(Look(time, tuple(self._looks)[-2::-2], working, AT_REST))
+        still_for = self._still_for(time, working, restarts)
+        self._look_if_due(time, working, still_for)
         span, pair = self._pair(time, interval, grey)
         # A short span would magnify the jitter of timestamps into speed.
         span = max(span, 0.75 * MOTION_SPAN)
-        step = Step(self, self._model, time, pair, span, self._looks[-1], picture, working, restarts)
+        rests = still_for >= RESTS_AFTER
+        step = Step(self, self._model, time, pair, span, self._looks[-1], picture, working, restarts, rests)
         step.continues, self._moving = self._moving, bool(pair)
+        if rests and pair:
+            step.pair, step.velocity = (), AT_REST
         return step
 
     def follow(self, step: Step) -> Patches | None:
@@ -123,7 +132,7 @@ class Stream:
             known = self.background or (kinds.background if kinds else None)
             self.judge = Judge(step.time, step.working, known)
         judge = step.judge = self.judge
-        judge.advance(step.time, step.working, self.watched)
+        judge.advance(step.time, step.working, self.watched, step.rests)
         earned = self.look_rate * judge.passed if self.look_rate < math.inf else math.inf
         self.look_credit, self.frames = min(self.look_credit + earned, 0.0), self.frames + 1
         step.by_things = bool(kinds) and (judge.context is not None or self.look_credit == 0)
@@ -144,6 +153,24 @@ class Stream:
             step.look.velocity = velocity
         self._velocity, self._moved = velocity, step.time
         return velocity
+
+    def _still_for(self, time: float, working: Pixels, restarts: bool) -> float:
+        colours = cv2.LUT(cv2.pyrDown(working), LOGARITHMS)
+        if (
+            restarts
+            or self._changed_to is None
+            or cv2.norm(colours, self._changed_to, cv2.NORM_INF) > UNCHANGED
+        ):
+            self._changed_at, self._changed_to = time, colours
+        return time - self._changed_at
+
+    def _look_if_due(self, time: float, working: Pixels, still_for: float) -> None:
+        """Where things are judged, appearance only serves learning, and every other look is enough."""
+        stride = 1 if self._model and self._model.kinds else 2
+        every = RESTING_LOOK_EVERY if still_for >= RESTING_LOOK_EVERY else 2 * LOOK_EVERY / stride
+        if not self._looks or time - self._looks[-1].time >= every:
+            earlier = tuple(self._looks)[-stride::-stride][: STEADY_LOOKS - 1]
+            self._looks.append(Look(time, earlier, working, AT_REST))
 
     def _pair(self, time: float, interval: float, grey: Pixels) -> tuple[float, tuple[Pixels, ...]]:
         greys = self._greys

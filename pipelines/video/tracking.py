@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pipelines.video.foreground import Dots, Foreground
+from pipelines.video.foreground import PATCH_OF, Dots, Foreground
 from pipelines.video.grid import DOT_COLUMNS, DOT_ROWS
 
 LEAST_DOTS = 4  # under 0.1% of the picture
@@ -17,6 +17,7 @@ MOST_THINGS = 24  # of those that move, and of those that stand; the largest are
 REACH = 15.0  # dots a second that a thing may move beyond its own outline
 STIRRED_FRAMES = 3  # a lamp or a flash changes once; what changes in this many frames has moved
 UNLIKE_MOVERS = 1.5  # a score, above which what stirs at a standing thing is likely something else
+FRAGMENT = 0.25  # of a thing's size, under which a part that splits off inherits only half its oddness
 JOIN = np.ones((3, 3), np.uint8)
 
 
@@ -44,10 +45,13 @@ class Thing:
     is_mover: bool = False  # and no weather, insect or light
     # The rest is what its looks and its motion have shown.
     looked_at: float = -math.inf
+    wait: float = 0.0  # seconds from that look to the next
+    size_at_look: int = 0
     departure: float = math.inf  # from the background
     contrast: float = 0.0  # with the empty scene
     features: NDArray[np.float32] | None = None  # of its oddest patches
-    kind: float = 0.0  # on the scale of the score, as are the next three
+    kind: float = 0.0  # on the scale of the score, as are the next five
+    last_kind: float = 0.0  # in the last look alone
     place: float = 0.0  # the part of `kind` that is due to where it is
     unfamiliarity: float = 0.0  # against the things that usually move here
     motion: float = 0.0
@@ -64,54 +68,59 @@ class Thing:
     def has_moved(self) -> bool:
         return self.stirred >= STIRRED_FRAMES
 
+    @property
+    def patches(self) -> NDArray[np.intp]:
+        counts = np.bincount(PATCH_OF[self.dots])
+        return np.flatnonzero(counts >= min(2, counts.max()))
+
 
 class Tracker:
-    def __init__(self, time: float) -> None:
+    def __init__(self) -> None:
         self.things: list[Thing] = []
         self._ids = count(1)
-        self._time = time
 
-    def update(self, time: float, foreground: Foreground) -> None:
-        reach = 2 * round(1 + REACH * min(time - self._time, 1)) + 1
-        passed, self._time, before = time - self._time, time, self.things
+    def update(self, time: float, passed: float, foreground: Foreground) -> None:
+        moving, standing = _components(foreground.moving), _components(foreground.standing)
+        before, self.things = self.things, []
+        if not (moving or standing):
+            return
         # What stands keeps its own history, whoever walks past.
         stood = _owners([thing for thing in before if thing.standing], 3)
-        moved = _owners([thing for thing in before if not thing.standing], reach)
+        moved = _owners(
+            [each for each in before if not each.standing], 2 * round(1 + REACH * min(passed, 1)) + 1
+        )
+        stirring, holding = foreground.stirring.ravel(), foreground.holding.ravel()
+        for dots in moving:
+            thing = self._follow(time, dots, _overlapped(dots, *moved) or _overlapped(dots, *stood), False)
+            if np.count_nonzero(stirring[dots]) > 0.1 * len(dots):
+                thing.stirred, thing.stirred_at = thing.stirred + 1, time
         near_movers = cv2.dilate(foreground.moving.view(np.uint8), JOIN).ravel()
-        taken: set[int] = set()
-        self.things = []
-        for standing, mask, owners in (
-            (False, foreground.moving, (moved, stood)),
-            (True, foreground.standing, (stood, moved)),
-        ):
-            for dots in _components(mask):
-                earlier = next(filter(None, (_overlapped(dots, *each) for each in owners)), [])
-                thing = self._successor(earlier, standing, taken)
-                thing.standing, thing.dots = standing, dots
-                if not standing and np.count_nonzero(foreground.stirring.ravel()[dots]) > 0.1 * len(dots):
-                    thing.stirred, thing.stirred_at = thing.stirred + 1, time
-                if standing:
-                    # A person who pauses sways; a bag is only hidden now and then.
-                    disturbed_pace = -0.5 if thing.unfamiliarity < UNLIKE_MOVERS else 0.3
-                    is_disturbed = np.count_nonzero(near_movers[dots]) > 0.2 * len(dots)
-                    thing.is_showing = bool(foreground.holding.ravel()[dots].mean() > 0.3)
-                    thing.undisturbed = max(
-                        0.0, thing.undisturbed + passed * (disturbed_pace if is_disturbed else 1)
-                    )
-                self.things.append(thing)
+        for dots in standing:
+            thing = self._follow(time, dots, _overlapped(dots, *stood) or _overlapped(dots, *moved), True)
+            thing.is_showing = bool(np.count_nonzero(holding[dots]) > 0.3 * len(dots))
+            pace = 1.0
+            if np.count_nonzero(near_movers[dots]) > 0.2 * len(dots):
+                # A person who pauses sways; a bag is only hidden now and then.
+                pace = -0.5 if thing.unfamiliarity < UNLIKE_MOVERS else 0.3
+            thing.undisturbed = max(0.0, thing.undisturbed + passed * pace)
 
-    def _successor(self, earlier: list[Thing], standing: bool, taken: set[int]) -> Thing:
+    def _follow(self, time: float, dots: NDArray[np.intp], earlier: list[Thing], standing: bool) -> Thing:
+        """Adds the thing that these dots are now. `earlier` are those that they overlap."""
         if not earlier:
-            return Thing(next(self._ids), self._time)
+            self.things.append(Thing(next(self._ids), time, standing, dots))
+            return self.things[-1]
         # Where several merge, the oddest is the one to keep following.
         oddest = max(earlier, key=lambda thing: thing.kind + thing.odd_motion_seconds)
         main = oddest if oddest.kind + oddest.odd_motion_seconds > 0.3 and not standing else earlier[0]
-        thing = replace(main)
-        if main.id in taken or main.standing != standing:  # a part that has split off
-            thing.id, thing.born = next(self._ids), self._time
+        thing = replace(main, standing=standing, dots=dots)
+        if main.standing != standing or any(main.id == other.id for other in self.things):  # it has split off
+            thing.id, thing.born = next(self._ids), time
             thing.confirmed = thing.accepted = False
             thing.undisturbed *= main.standing and standing
-        taken.add(thing.id)
+        if len(dots) < FRAGMENT * len(main.dots):
+            thing.kind, thing.motion, thing.last_kind = thing.kind / 2, thing.motion / 2, 0.0
+            thing.odd_motion_seconds /= 2
+        self.things.append(thing)
         return thing
 
 
@@ -139,5 +148,5 @@ def _owners(things: list[Thing], reach: int) -> tuple[list[Thing], NDArray[np.ui
 
 def _overlapped(dots: NDArray[np.intp], things: list[Thing], owners: NDArray[np.uint8]) -> list[Thing]:
     """The most overlapped first."""
-    shares = np.bincount(owners[dots]).tolist()[1:]
+    shares = np.bincount(owners[dots]).tolist()[1:] if things else []
     return [things[n] for n in sorted(range(len(shares)), key=lambda n: -shares[n]) if shares[n]]
