@@ -55,6 +55,7 @@ class Health:
         self.is_approved = False  # it is a scene that an operator has called normal
         self.recurs = False  # it is a change of light, and one was reported within the hour
         self.accepted = False  # the last fault ended by being taken as normal
+        self.turned_at = -math.inf  # from one known view to another
         self._seen: Array = np.ones(TILES, bool)
         self._frozen_after, self._fixed_view = math.inf, True
         self._stillness = Stillness()
@@ -83,6 +84,7 @@ class Health:
     def check(self, time: float, picture: Picture, frame_id: str = "") -> None:
         self.signature = signature = Signature.of(picture, self._seen)
         change = self.scenes.compare(time, signature, self._seen) if self._fixed_view else None
+        self.turned_at = time if self.scenes.switched is ViewChange.VIEW else self.turned_at
         stalled, frozen = self._stillness.update(time, signature.checksum, self._frozen_after)
         if frozen and self._seen.any() and change is not ViewChange.COVERED:
             change, self._doubt = ViewChange.FROZEN, CONFIRM
@@ -127,6 +129,8 @@ class Health:
         passed = min(time - self._checked, CONFIRM / 2)  # one frame alone confirms nothing
         if change is not self.change:
             self._changed = time
+            # A shaking camera is blurred or aside for a frame at a time.
+            passed *= change not in (ViewChange.VIEW, ViewChange.BLURRED)
         self._checked, self.change = time, change
         self._doubt = min(max(self._doubt + (passed if change else -passed / 2), 0), CONFIRM)
         if change is None and self._doubt <= CONFIRM / 2:

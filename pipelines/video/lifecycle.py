@@ -157,7 +157,9 @@ class Lifecycle:
         is_rising = level and (shown.score or 0) > level.threshold and not self.is_firing
         if self.health.is_due(time) or (is_rising and DUTIES[self.state].raises_outliers):
             self.health.check(time, picture, str(round(timestamp * 1000)))
-        self.state = TRANSITIONS[self._event()]
+        before, self.state = self.state, TRANSITIONS[self._event()]
+        if self._has_turned(before, time):
+            self.stream = None  # all that it knows of the empty scene is in the wrong place
         duties, is_new_scene = DUTIES[self.state], self.state in NEW_SCENES
         # Cells are judged against the light that they were learned in; things are not.
         judges = duties.raises_outliers and not (is_new_scene and observation.cell_heat is not None)
@@ -248,6 +250,12 @@ class Lifecycle:
         if self.model is None:
             return CameraEvent.NO_MODEL
         return CameraEvent.CANNOT_SEE if self.sensitivity == math.inf else CameraEvent.SEES
+
+    def _has_turned(self, before: CameraState, time: float) -> bool:
+        """To a new view, back from one, or from one known view to another."""
+        if before is CameraState.NEW_VIEW:
+            return self.state not in (before, CameraState.WATCHING)
+        return self.state is CameraState.NEW_VIEW or self.health.turned_at == time
 
     def _judge(self, timestamp: float, outcome: Outcome, level: Level) -> None:
         observation, time = outcome.observation, outcome.observation.time

@@ -17,11 +17,15 @@ class Scenes:
         self.known: list[Signature] = []  # the one last seen comes first
         self.revision = 0  # grows when there is something to store
         self.drifted = False  # the last signature became a scene, because it was reached gradually
-        self.switched = False  # the last signature was a known scene, reached at a stroke
+        self.switched: ViewChange | None = (
+            None  # by which the last signature reached a known scene at a stroke
+        )
         self._suspects: dict[str, Signature] = {}  # of the latest faults, by id; and of the last of each kind
         self._approved: dict[str, Signature] = {}  # those that a person called normal, by incident
         self._recent: deque[Signature] = deque(maxlen=2)  # sound signatures, RECENT apart
         self._earlier: tuple[float, Signature] | None = None
+        self._last: Signature | None = None
+        self._jumped = False  # from one signature to the next, since the last sound one
         self._steadiness = np.full(TILES, 0.75)
 
     def compare(self, time: float, signature: Signature, seen: Array) -> ViewChange | None:
@@ -30,6 +34,7 @@ class Scenes:
         if due:
             self._weigh_tiles(time, signature)
         change = self._place(signature, seen, seen & (self._steadiness > 0.7))
+        self._last, self._jumped = signature, self._jumped and change is not None
         if change is None and (due or self.switched):
             self._recent.extend([signature] * (2 if self.switched else 1))
         return change
@@ -84,13 +89,16 @@ class Scenes:
         self._recent.clear()
 
     def _place(self, signature: Signature, seen: Array, votes: Array) -> ViewChange | None:
-        def sudden() -> bool:
-            return bool(self._recent and signature.change_from(self._recent[0], votes))
+        def sudden() -> ViewChange | None:
+            """A lamp switches between two signatures. The sun takes seconds to come out."""
+            change = signature.change_from(self._recent[0], votes) if self._recent else None
+            self._jumped |= self._last is None or signature.change_from(self._last, votes) is not None
+            return change if self._jumped or change is not ViewChange.LIGHT else None
 
-        self.switched = self.drifted = False
+        self.switched, self.drifted = None, False
         for rank, scene in enumerate(self.known):
             if _shows(signature, scene, votes):
-                self.switched = rank > 0 and sudden()
+                self.switched = sudden() if rank > 0 else None
                 self.known.insert(0, self.known.pop(rank))
                 return None
         if self.is_approved(signature, seen):
@@ -100,7 +108,7 @@ class Scenes:
         if self.known:
             change = signature.change_from(self.known[0], votes)
             self.drifted = (
-                (change in NEW_SCENE and not sudden()) if self._recent else change is ViewChange.LIGHT
+                (not sudden() and change in NEW_SCENE) if self._recent else change is ViewChange.LIGHT
             )
             if not self.drifted:
                 return change

@@ -1,8 +1,9 @@
 """A summary of the whole picture, and how two differ. Tiles vote, so a passing object changes nothing."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import product
 from typing import Any, Self
 
 import cv2
@@ -93,9 +94,18 @@ class Signature:
             return ViewChange.BLURRED
         if _share(relit & same, shaped) > 0.3:  # a lamp leaves the shapes as they were; an object does not
             return ViewChange.LIGHT
-        if _share(~same, shaped) > 0.6:
+        if _share(~same, shaped) > 0.6 and not self._is_slip_of(scene, shaped):
             return ViewChange.VIEW
         return ViewChange.LIGHT if _share(relit, votes) > 0.6 else None
+
+    def _is_slip_of(self, scene: "Signature", shaped: Array) -> bool:
+        """Whether it shows the same view a coarse pixel aside, as a camera on a swaying pole does."""
+        side = TILE // COARSE
+        whole = self.layout.reshape(DOWN, ACROSS, side, side, 2).swapaxes(1, 2).reshape(DOWN * side, -1, 2)
+        slips = (
+            replace(self, layout=_tiled(np.roll(whole, by, (0, 1)))) for by in product((-1, 0, 1), repeat=2)
+        )
+        return any(_share(slip.agreement(scene)[0], shaped) >= 0.4 for slip in slips)
 
     def hides_part_of(self, scene: "Signature", votes: Array) -> bool:
         """Much is gone, but the rest is where it was and lit as it was: no lamp, and no moved camera."""

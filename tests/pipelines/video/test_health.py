@@ -152,3 +152,9 @@ def test_a_masked_clock_does_not_hide_a_freeze():
         frame = cv2.putText(camera.frame(second), str(second), (4, 16), 0, 0.5, (255, 255, 255))
         health.check(second, Picture.from_array(frame))
     assert health.fault is ViewChange.FROZEN
+
+
+@pytest.mark.parametrize("scene", ["clouds", "shake"])
+def test_the_sun_coming_out_and_a_shaking_pole_are_no_fault(real_data, scene):
+    with av.open(real_data / "video" / "scenes" / scene / "test" / "1.mp4") as video:
+        assert faults([frame.to_ndarray(format="bgr24") for frame in video.decode()][::2]) == [None]

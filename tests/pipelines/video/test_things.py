@@ -29,13 +29,21 @@ def test_traffic_is_normal_and_so_is_a_slip_of_a_few_pixels(detector, road, mode
     assert incidents(observe(detector, Stream(model=model), clip, 5), model.level(1)) == 0
 
 
-def test_a_small_thing_left_in_the_traffic_is_boxed(detector, road, model):
-    clip, colours = [frame.copy() for frame in road[1][:70]], np.uint8([[[20, 20, 150], [160, 60, 20]]])
-    for frame in clip[10:]:
-        frame[170:186, 200:216] = cv2.resize(colours, (16, 16))
-    seen = observe(detector, Stream(model=model), clip, 5)
-    assert firing(seen, model.level(1))[-1] and seen[-1].sightings[0].oddity is Oddity.STAYING
-    assert gap(seen[-1].box, (200 / 320, 170 / 240, 216 / 320, 186 / 240)) < 0
+@pytest.mark.parametrize(("top", "left", "light"), [(170, 200, 1), (120, 120, 1), (170, 200, 0.25)])
+def test_a_thing_of_a_fifth_of_a_percent_left_in_the_traffic_is_boxed_in_the_dark_too(
+    detector, road, model, top, left, light
+):
+    """Cars pass in front of it. In the dark it has 5 to 30 grey levels, on a road of about 30."""
+    clip, colours = [frame.copy() for frame in road[1][:90]], np.uint8([[[20, 20, 120], [110, 50, 20]]])
+    place = np.s_[top : top + 12, left : left + 13]
+    ground = np.median([frame[place] for frame in clip], 0)
+    for frame in clip[15:]:
+        if np.abs(frame[place] - ground).mean() < 25:
+            frame[place] = cv2.resize(colours, (13, 12))
+    seen = observe(detector, Stream(model=model), [cv2.convertScaleAbs(x, alpha=light) for x in clip], 5)
+    alarms = [x for x, fires in zip(seen, firing(seen, model.level(1)), strict=True) if fires and x.score > 1]
+    assert alarms and alarms[-1].sightings[0].oddity is Oddity.STAYING
+    assert gap(alarms[-1].box, (left / 320, top / 240, (left + 13) / 320, (top + 12) / 240)) < 0
 
 
 def test_a_thing_that_has_gone_is_missed(detector, lobby, lobby_model):

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.camera_soak import soak
+from benchmarks.camera_soak import Soak, totals
 from monitor.demo.simulated_cameras import Event
 from monitor.model.alerts import Kind
 from pipelines.video import learning, self_test
@@ -154,11 +154,21 @@ def test_without_the_transformer_it_judges_cells_and_says_so_until_the_weights_c
     assert rig.play(8, lobby=empty()) == ["outlier recovered"]
 
 
+def test_each_turn_of_the_camera_is_learned_for_the_whole_time_and_a_runner_is_seen_meanwhile(watching):
+    rig, turned = watching(learn_for=20), empty((Event.MOVED, 0))
+    rig.play(2, lobby=empty())
+    assert rig.play(20, lobby=turned) == ["scene_changed firing"]
+    assert rig.play(12, lobby=empty()) == ["scene_changed recovered"]
+    assert rig.play(10, lobby=turned) == ["scene_changed firing"]
+    assert rig.play(4, lobby=empty((Event.MOVED, 0), (Event.INTRUDER, rig.now))) == ["outlier firing"]
+    assert rig.play(6, lobby=turned) == ["outlier recovered"]
+    assert rig.play(16, lobby=turned) == ["scene_changed accepted"]
+
+
 def test_a_short_soak(watching):
-    counts = soak("lobby", 60, 1, rig=watching(), upsets=[Event.RAIN, Event.FREEZE, "restart"])
-    intruders, caught, false = (
-        sum(count for (what, _), count in counts.items() if what == name)
-        for name in ("intruders", "caught", "false")
-    )
-    assert intruders == caught >= 3
-    assert false <= 1, "a model of one minute has not seen every walker's path"
+    soak = Soak("lobby", watching())
+    for upset in (Event.LEFT_OBJECT, "stalls", "restart"):
+        soak.idle(300)
+        soak.calm(8)
+        soak.upset(upset)
+    assert totals(soak.counts) == [6, 6, 0]
