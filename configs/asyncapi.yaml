@@ -52,6 +52,8 @@ channels:
                 description: 'The picture has lost its detail: covered, or in the dark.'
               - const: oddwatch.camera.blurred
                 description: The picture is much less sharp than it was.
+              - const: oddwatch.camera.damaged
+                description: A band of the picture stays garbled or hidden.
               - const: oddwatch.camera.scene_changed
                 description: 'The whole view changed: new light, or moved.'
               - const: oddwatch.camera.blind

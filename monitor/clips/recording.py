@@ -14,7 +14,13 @@ from pipelines.video.observation import Box
 BEFORE, AFTER = 10.0, 5.0  # seconds around an incident
 STOPPED = 10.0  # seconds without a frame after which a clip waits for no more
 ROUNDING = 0.002  # an alert's time is that of its frame, but for this
-FAULTS_IN_VIEW = {Kind.CAMERA_FROZEN, Kind.CAMERA_COVERED, Kind.CAMERA_BLURRED, Kind.CAMERA_SCENE_CHANGED}
+FAULTS_IN_VIEW = {
+    Kind.CAMERA_FROZEN,
+    Kind.CAMERA_COVERED,
+    Kind.CAMERA_BLURRED,
+    Kind.CAMERA_DAMAGED,
+    Kind.CAMERA_SCENE_CHANGED,
+}
 
 
 @dataclass

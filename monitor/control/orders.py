@@ -16,7 +16,13 @@ from monitor.model.orders import Action, Order
 from monitor.views.status import CameraStatus
 from pipelines.errors import BadInput
 
-ACCEPTABLE = (Kind.CAMERA_OUTLIER, Kind.CAMERA_COVERED, Kind.CAMERA_BLURRED, Kind.CAMERA_SCENE_CHANGED)
+ACCEPTABLE = (
+    Kind.CAMERA_OUTLIER,
+    Kind.CAMERA_COVERED,
+    Kind.CAMERA_BLURRED,
+    Kind.CAMERA_DAMAGED,
+    Kind.CAMERA_SCENE_CHANGED,
+)
 ACKNOWLEDGEABLE = tuple(kind for kind in Kind if kind.domain == "disk")
 LONGEST = 3650 * 86400
 Text = Annotated[str, Field(max_length=1000)]

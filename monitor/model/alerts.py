@@ -27,6 +27,7 @@ class Kind(Explained):
     CAMERA_FROZEN = "oddwatch.camera.frozen", "Frames arrive, but all show the very same picture."
     CAMERA_COVERED = "oddwatch.camera.covered", "The picture has lost its detail: covered, or in the dark."
     CAMERA_BLURRED = "oddwatch.camera.blurred", "The picture is much less sharp than it was."
+    CAMERA_DAMAGED = "oddwatch.camera.damaged", "A band of the picture stays garbled or hidden."
     CAMERA_SCENE_CHANGED = "oddwatch.camera.scene_changed", "The whole view changed: new light, or moved."
     CAMERA_BLIND = "oddwatch.camera.blind", "It fails its self-test, or cannot see into an armed zone."
     DISK_OUTLIER = "oddwatch.disk.outlier", "The disk's recent readings are unlike those of healthy disks."

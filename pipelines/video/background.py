@@ -39,7 +39,7 @@ class Background(NamedTuple):
 
     features: Packed
     colours: NDArray[np.float16]
-    unrest: NDArray[np.float16]  # the departure that is usual there, as of a screen or a waiting area
+    unrest: NDArray[np.float16]  # the departure that is usual there, as of a screen, but not of a busy lane
 
     @classmethod
     def of(cls, surveys: Sequence[DeepLook], earlier: "Background | None" = None) -> Self:
@@ -54,7 +54,7 @@ class Background(NamedTuple):
         alike = seen.T & (to_medoid <= 2 * ALIKE)
         mean = np.einsum("pi,ipf->pf", alike.astype(np.float32), features)
         colours = np.array([survey.colours for survey in surveys])[medoid, np.arange(PATCHES)]
-        unrest = np.quantile(to_medoid * seen.T, 0.75, axis=1, method="lower")
+        unrest = np.quantile(to_medoid * seen.T, 0.5, axis=1, method="lower")
         if earlier:
             hidden = ~seen.any(0)
             mean[hidden], colours[hidden] = unpacked(earlier.features[hidden]), earlier.colours[hidden]

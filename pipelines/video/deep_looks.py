@@ -26,6 +26,7 @@ class DeepLooks:
             for step in turn:
                 if step.judge:
                     step.sightings = step.judge.sightings(step.motion_heat, step.stream.knows_view)
+                    step.has_glitch = step.judge.glitch.lasts(step.time)
 
     def _take(self, wanted: list[tuple[Step, Patches]]) -> int:
         """Takes as many looks as fit into one pass, and says how many."""

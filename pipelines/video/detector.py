@@ -142,6 +142,9 @@ class Detector:
 
     def _motion_heat(self, steps: Sequence[Step]) -> Tensor:
         weights = MotionWeights(*self._stacked(steps, 0))
+        for speed, step in zip(weights.speed, steps, strict=True):
+            if not step.stream.knows_view:  # what was usual anywhere may now be so everywhere
+                speed.fill_(speed.max())
         velocity = self._batches.load(step.velocity for step in steps)
         heat = motion_heat(motion_distances(weights, velocity), weights.scale)
         return heat.where(self._batches.load(step.stream.watched for step in steps), COLD)
@@ -162,7 +165,7 @@ class Detector:
 
 def _observation(step: Step, backbone: str, transformer: str) -> Observation:
     seen = Observation(step.time, None, step.velocity, step.look.appearance, step.stream.mask.cover, backbone)
-    seen.deep_look, seen.transformer = step.deep_look, transformer
+    seen.deep_look, seen.transformer, seen.has_glitch = step.deep_look, transformer, step.has_glitch
     seen.sightings = sorted(step.sightings, key=lambda sighting: -sighting.score)
     seen.things = seen.sightings if step.judge else None
     if step.model and not step.by_things:

@@ -14,6 +14,7 @@ from pipelines.video.signature import TILES, Array, Signature, ViewChange, seen_
 
 CHECK_EVERY = 0.5
 CONFIRM = 4.0  # a camera that switches to infrared is black, then white, for a second or two
+DAMAGE_LASTS = 12.0  # before it is a fault: the next key frame usually mends it sooner
 SETTLE = 6  # sound checks after a disturbance, until the detector's short memory is clear of it
 RESTLESS = 4 * SETTLE  # checks without a fault or a rest, after which disturbances are part of the scene
 STALL = 1.0  # seconds of the same picture that are more than a repeated frame
@@ -131,6 +132,7 @@ class Health:
             self._changed = time
             # A shaking camera is blurred or aside for a frame at a time.
             passed *= change not in (ViewChange.VIEW, ViewChange.BLURRED)
+        passed *= CONFIRM / DAMAGE_LASTS if change is ViewChange.DAMAGED else 1
         self._checked, self.change = time, change
         self._doubt = min(max(self._doubt + (passed if change else -passed / 2), 0), CONFIRM)
         if change is None and self._doubt <= CONFIRM / 2:
@@ -140,13 +142,16 @@ class Health:
 
     def _settle(self, signature: Signature, stalled: bool) -> None:
         """Someone close to the lens is for the detector to report, unless they stay there."""
-        passing = self.change and not self.fault and self.scenes.is_partly_hidden(signature, self._seen)
+        may_pass = self.change not in (None, ViewChange.DAMAGED) and not self.fault
+        passing = may_pass and self.scenes.is_partly_hidden(signature, self._seen)
         switched = ViewChange.LIGHT if self._fixed_view and self.scenes.switched else None
         if now := (None if passing else self.change) or (ViewChange.FROZEN if stalled else switched):
-            self._disturbance, self._unsettled = now, 1 if now is ViewChange.FROZEN else SETTLE
+            brief = {ViewChange.FROZEN: 1, ViewChange.DAMAGED: min(self._unsettled + 2, SETTLE)}
+            self._disturbance, self._unsettled = now, brief.get(now, SETTLE)
         else:
             self._unsettled = max(0, self._unsettled - 1)
-        self._waited = self._waited + 1 if self._unsettled and not (self.fault or stalled) else 0
+        is_explained = self.fault or stalled or self.change is ViewChange.DAMAGED
+        self._waited = self._waited + 1 if self._unsettled and not is_explained else 0
 
     def _confirm(self, time: float, signature: Signature, frame_id: str) -> None:
         self.fault, self.fault_id = self.change, frame_id

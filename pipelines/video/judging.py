@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pipelines.video.background import Background, Chosen, DeepLook, Floats, grown, packed, unpacked
 from pipelines.video.empty_scene import CLEAR, FAINT, EmptyScene
 from pipelines.video.foreground import CELL_OF, PATCH_OF, by_patch
+from pipelines.video.glitch import Glitch
 from pipelines.video.grid import DOT_COLUMNS, DOT_ROWS, PATCH_COLUMNS, PATCH_ROWS, PATCHES
 from pipelines.video.kinds import Kinds
 from pipelines.video.look_schedule import LOOK_EVERY, LookSchedule
@@ -30,7 +31,7 @@ from pipelines.video.weather import Weather
 UNJUDGED_STAY = 20.0  # seconds, after which a camera without a model takes a thing for the scene
 RELIT_FOR = 3.0  # seconds
 BEYOND_LIGHT = 0.55  # a departure that no change of light explains
-NEW_VIEW_ALLOWS = 1.0  # of heat, since usual things may look about twice as fast in it
+NEW_VIEW_ALLOWS = 1.0  # of heat, since usual things may go faster in it, and in new directions
 REST_FOR = 0.79  # seconds for which an empty picture that does not change is not compared with the scene
 
 
@@ -42,7 +43,7 @@ class Judge:
         self._began = self._time = time
         self._strangeness = 0.0  # of the light or the weather, which all things share
         self._schedule, self._movers, self._weather = LookSchedule(time), Movers(), Weather()
-        self._heat = np.zeros(PATCHES, np.float32)
+        self.glitch, self._heat = Glitch(), np.zeros(PATCHES, np.float32)
 
     def advance(self, time: float, working: Pixels, watched: NDArray[np.bool_], rests: bool) -> None:
         """`watched` says which cells may hold things. A picture `rests` if it has not changed lately."""
@@ -50,9 +51,13 @@ class Judge:
         if not rests or self.tracker.things or time - foreground.time >= REST_FOR:
             foreground.update(time, working, watched[CELL_OF].reshape(DOT_ROWS, DOT_COLUMNS))
             self.tracker.update(time, self.passed, foreground)
+            self.glitch.update(time, self.passed, foreground)
 
     def wanted(self, kinds: Kinds | None) -> Chosen | None:
         """The patches that are due for a look, if any."""
+        if self._weather.shade is not None:  # it moves on, and only a look tells its motion from a thing's
+            for thing in self.tracker.things:
+                thing.wait *= thing.standing or thing.motion < SUSPECT
         return self._schedule.wanted(self._time, self.tracker.things, self.scene, bool(kinds))
 
     def take(
@@ -116,7 +121,8 @@ class Judge:
         here, anywhere = _worst_square(here * ~left), _worst_square(anywhere * ~left)
         row_of = np.full(PATCHES, -1)
         row_of[look.patches] = np.arange(len(look.patches))
-        covered = [(each, own) for each in things if (row_of[own := each.patches] >= 0).all()]
+        showing = (each for each in things if each.is_showing)  # else the look shows what passes in front
+        covered = [(each, own) for each in showing if (row_of[own := each.patches] >= 0).all()]
         for thing, own in covered:
             core = own[np.argsort(-departure[own])[: max(2, len(own) // 3)]]
             seconds = min(self._time - thing.looked_at, max(LOOK_EVERY, self.passed))
@@ -156,6 +162,8 @@ class Judge:
     def _sighting(self, thing: Thing, heat: Floats | None, knows_view: bool) -> Sighting:
         heats = np.zeros(1, np.float32) if heat is None or thing.standing else heat[thing.dots]
         weigh_motion(thing, self.passed, max(0.0, float(heats.max())))
+        if self.glitch.covers(self._time, thing):
+            thing.forget_oddness()
         is_active = thing.has_moved or self._time in (thing.stirred_at, self._began)
         score, oddity = oddness(thing, is_active, knows_view)
         dots, shade = thing.dots, self._weather.shade

@@ -34,6 +34,7 @@ EVENTS = {
     ViewChange.COVERED: CameraEvent.COVERED,
     ViewChange.BLURRED: CameraEvent.BLURRED,
     ViewChange.FROZEN: CameraEvent.FROZEN,
+    ViewChange.DAMAGED: CameraEvent.DAMAGED,
 }
 
 
@@ -163,6 +164,7 @@ class Lifecycle:
         duties, is_new_scene = DUTIES[self.state], self.state in NEW_SCENES
         # Cells are judged against the light that they were learned in; things are not.
         judges = duties.raises_outliers and not (is_new_scene and observation.cell_heat is not None)
+        judges &= self.stream is not None  # the rest of a batch was scored before the turn was known
         if self.rules.learn_hours and duties.learns and observation.has_things:
             # After the allowlist: a person who was called normal by day is not normal by night for that.
             interval = self.clock.interval or 0
@@ -179,7 +181,7 @@ class Lifecycle:
             )
         if is_new_scene:
             self._learn_scene(time, min(passed, 10 * (self.clock.interval or 1)))
-        if self.pinned is None and duties.learns and observation.backbone:
+        if self.pinned is None and duties.learns and observation.backbone and not observation.has_glitch:
             self._learn(picture, observation, excused)
         else:
             self.learner.skip()

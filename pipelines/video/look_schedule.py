@@ -33,6 +33,7 @@ class LookSchedule:
             return ALL
         if time - self._looked_at < LOOK_EVERY:
             return None
+        things = [thing for thing in things if thing.is_showing]
         unconfirmed = (each for each in things if not each.confirmed and stay_score(each) >= SUSPECT)
         if has_model and since_survey >= CONFIRM_EVERY and any(unconfirmed):
             return ALL

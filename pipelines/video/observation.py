@@ -58,6 +58,7 @@ class Observation:
     deep_look: DeepLook | None = None
     transformer: str = ""
     is_of_whole_frame: bool = False
+    has_glitch: bool = False  # a part of the picture may be damaged
 
     @classmethod
     def of_whole_frame(cls, time: float, score: float) -> Self:

@@ -5,10 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from pipelines.video.signature import TILES, Array, Signature, ViewChange
+from pipelines.video.signature import DOWN, TILES, Array, Signature, ViewChange
 
 MOST_SCENES = 24
 RECENT = 3.0  # seconds; what changes too little over twice this is drifting, as daylight does
+STROKE = 1.0  # seconds
 NEW_SCENE = {ViewChange.LIGHT, ViewChange.COLOUR, ViewChange.VIEW}
 
 
@@ -25,6 +26,8 @@ class Scenes:
         self._recent: deque[Signature] = deque(maxlen=2)  # sound signatures, RECENT apart
         self._earlier: tuple[float, Signature] | None = None
         self._last: Signature | None = None
+        self._sound_at = 0.0
+        self._damage: Array = np.zeros(DOWN, bool)  # rows of tiles
         self._jumped = False  # from one signature to the next, since the last sound one
         self._steadiness = np.full(TILES, 0.75)
 
@@ -34,7 +37,11 @@ class Scenes:
         if due:
             self._weigh_tiles(time, signature)
         change = self._place(signature, seen, seen & (self._steadiness > 0.7))
-        self._last, self._jumped = signature, self._jumped and change is not None
+        if (change is None or self._damage.any()) and self._is_damaged(time, signature):
+            change = ViewChange.DAMAGED
+        self._last = signature
+        if change is None:
+            self._sound_at, self._jumped = time, False
         if change is None and (due or self.switched):
             self._recent.extend([signature] * (2 if self.switched else 1))
         return change
@@ -114,6 +121,20 @@ class Scenes:
                 return change
         self.add(signature)
         return None
+
+    def _is_damaged(self, time: float, signature: Signature) -> bool:
+        """A key frame that lost bytes garbles a band at a stroke, which then holds still as no lorry does."""
+        rows = self._damage
+        if self._last and rows.any():
+            same, shaped = signature.agreement(self._last)
+            rows = rows & ((shaped & ~same).reshape(DOWN, -1).mean(1) <= 0.25)
+        elif self._last and time - self._sound_at <= STROKE:
+            rows = signature.garbled_rows(self._last)
+            rows &= rows[-1] or rows.sum() > 1  # a decoder loses its way until the end of the slice
+        for scene in (*self.known, *self._approved.values()) if rows.any() else ():
+            rows = rows & signature.garbled_rows(scene)
+        self._damage = rows
+        return bool(rows.any())
 
     def _weigh_tiles(self, time: float, signature: Signature) -> None:
         """Tiles whose shapes never hold still, such as water, a screen or a crowd, lose their vote."""

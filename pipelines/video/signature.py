@@ -32,6 +32,7 @@ class ViewChange(StrEnum):
     BLURRED = "blurred"
     COVERED = "covered"
     FROZEN = "frozen"
+    DAMAGED = "damaged"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -106,6 +107,13 @@ class Signature:
             replace(self, layout=_tiled(np.roll(whole, by, (0, 1)))) for by in product((-1, 0, 1), repeat=2)
         )
         return any(_share(slip.agreement(scene)[0], shaped) >= 0.4 for slip in slips)
+
+    def garbled_rows(self, scene: "Signature") -> Array:
+        """Rows of tiles with other shapes and contrast from side to side, and not lit alike by a lamp."""
+        less, more = np.sort([self.contrast, scene.contrast], 0)
+        unlike = (~self.agreement(scene)[0] & (more > 2 * less + PLAIN)).reshape(DOWN, ACROSS)
+        step = np.trunc((self.light - scene.light) / LIGHT_STEP).clip(-1, 1).reshape(DOWN, ACROSS)
+        return np.asarray((unlike.mean(1) > 0.6) & (np.abs(step.mean(1)) < 0.75))
 
     def hides_part_of(self, scene: "Signature", votes: Array) -> bool:
         """Much is gone, but the rest is where it was and lit as it was: no lamp, and no moved camera."""

@@ -14,6 +14,7 @@ class CameraState(StrEnum):
     COVERED = "covered"
     BLURRED = "blurred"
     FROZEN = "frozen"
+    DAMAGED = "damaged"
 
 
 class CameraEvent(StrEnum):
@@ -28,6 +29,7 @@ class CameraEvent(StrEnum):
     COVERED = "The picture has had no detail for 4 s"
     BLURRED = "The picture has been blurred for 4 s"
     FROZEN = "The picture has not changed for `frozen_after`"
+    DAMAGED = "A band of the picture has been garbled for 12 s"
 
 
 class Duties(NamedTuple):
@@ -37,7 +39,7 @@ class Duties(NamedTuple):
 
 S, E = CameraState, CameraEvent
 NEW_SCENES = S.NEW_LIGHT, S.NEW_VIEW
-FAULTS = S.COVERED, S.BLURRED, S.FROZEN
+FAULTS = S.COVERED, S.BLURRED, S.FROZEN, S.DAMAGED
 
 DUTIES = {
     S.LEARNING: Duties(raises_outliers=False, learns=True),
@@ -55,4 +57,5 @@ TRANSITIONS = {
     E.COVERED: S.COVERED,
     E.BLURRED: S.BLURRED,
     E.FROZEN: S.FROZEN,
+    E.DAMAGED: S.DAMAGED,
 }

@@ -65,6 +65,7 @@ class Step:
     judge: Judge | None = None
     deep_look: DeepLook | None = None
     sightings: list[Sighting] = field(default_factory=list)
+    has_glitch: bool = False
     by_things: bool = False  # else it is judged by its cells
     continues: bool = False  # its velocity follows on from the last
 

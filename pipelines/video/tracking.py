@@ -68,6 +68,12 @@ class Thing:
     def has_moved(self) -> bool:
         return self.stirred >= STIRRED_FRAMES
 
+    def forget_oddness(self) -> None:
+        """What its looks and its motion showed was not its own."""
+        self.kind = self.last_kind = self.place = self.motion = 0.0
+        self.odd_kind_seconds = self.odd_motion_seconds = 0.0
+        self.is_mover = False
+
     @property
     def patches(self) -> NDArray[np.intp]:
         counts = np.bincount(PATCH_OF[self.dots])
@@ -112,7 +118,7 @@ class Tracker:
         # Where several merge, the oddest is the one to keep following.
         oddest = max(earlier, key=lambda thing: thing.kind + thing.odd_motion_seconds)
         main = oddest if oddest.kind + oddest.odd_motion_seconds > 0.3 and not standing else earlier[0]
-        thing = replace(main, standing=standing, dots=dots)
+        thing = replace(main, standing=standing, dots=dots, is_showing=True)
         if main.standing != standing or any(main.id == other.id for other in self.things):  # it has split off
             thing.id, thing.born = next(self._ids), time
             thing.confirmed = thing.accepted = False

@@ -22,6 +22,11 @@ INFO, WARNING = Severity.INFO, Severity.WARNING
 FAULTS = {
     ViewChange.COVERED: (Kind.CAMERA_COVERED, WARNING, "is covered or dark: check its lens and the lighting"),
     ViewChange.BLURRED: (Kind.CAMERA_BLURRED, WARNING, "is blurred: clean its lens, or set its focus"),
+    ViewChange.DAMAGED: (
+        Kind.CAMERA_DAMAGED,
+        WARNING,
+        "has a garbled or hidden band: check its network and its view",
+    ),
     ViewChange.FROZEN: (
         Kind.CAMERA_FROZEN,
         WARNING,

@@ -25,6 +25,7 @@ FAULTS = {
     Kind.CAMERA_FROZEN: "frozen",
     Kind.CAMERA_COVERED: "covered or dark",
     Kind.CAMERA_BLURRED: "blurred",
+    Kind.CAMERA_DAMAGED: "showing a garbled picture",
     Kind.CAMERA_SCENE_CHANGED: "showing a changed scene",
     Kind.CAMERA_BLIND: "failing their self-test",
 }

@@ -11,6 +11,7 @@ import av
 import cv2
 import numpy as np
 from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from pipelines.errors import BadInput
@@ -32,7 +33,7 @@ class Footage:
 
     def __init__(self, path: Path, fps: float, max_size: int) -> None:
         self.name = clip_name(path)
-        self._path, self._fps, self._max_size = path, fps, max_size
+        self._path, self._fps, self._to_jpeg = path, fps, JpegEncoder(max_size)
         self._files = _pictures_in(path) if path.is_dir() else []
         self.length = len(self._files) or self._stated_length()
 
@@ -45,9 +46,7 @@ class Footage:
             if data and (file.suffix.lower() not in SENT_AS_IS or len(data) > LARGEST_AS_IS):
                 pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
                 if pixels is not None:  # a broken one goes on as it is, to be refused with the reason
-                    data = to_jpeg(
-                        av.VideoFrame.from_ndarray(np.asarray(pixels, np.uint8), "bgr24"), self._max_size
-                    )
+                    data = self._to_jpeg(av.VideoFrame.from_ndarray(np.asarray(pixels, np.uint8), "bgr24"))
             yield Frame(round(index * 1000 / self._fps), data)
 
     def _from_file(self) -> Iterator[Frame]:
@@ -60,7 +59,7 @@ class Footage:
                     if time < last:  # the first frame, or the first of a recording that was joined on
                         start = time if index == 0 else start + time - last - 1 / rate
                     last = time
-                    yield Frame(round((time - start) * 1000), to_jpeg(frame, self._max_size))
+                    yield Frame(round((time - start) * 1000), self._to_jpeg(frame))
             except av.FFmpegError as error:
                 raise BadInput(f"{self._path}: the video is damaged ({error.strerror})") from None
         if last == math.inf:
@@ -91,12 +90,19 @@ def decoded(container: InputContainer) -> Iterator[av.VideoFrame]:
             yield from packet.decode()
 
 
-def to_jpeg(frame: av.VideoFrame, max_size: int) -> bytes:
-    scale = min(1, max_size / max(frame.width, frame.height))
-    width, height = (max(1, round(side * scale)) for side in (frame.width, frame.height))
-    pixels: NDArray[Any] = frame.reformat(width, height, "bgr24", interpolation="AREA").to_ndarray()
-    upright = np.rot90(pixels, round(frame.rotation / 90))
-    return cv2.imencode(".jpg", upright, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[1].tobytes()
+class JpegEncoder:
+    """For one thread. It keeps FFmpeg's scaler, which takes longer to set up than to run."""
+
+    def __init__(self, max_size: int) -> None:
+        self._max_size, self._scaler = max_size, VideoReformatter()
+
+    def __call__(self, frame: av.VideoFrame) -> bytes:
+        scale = min(1, self._max_size / max(frame.width, frame.height))
+        width, height = (max(1, round(side * scale)) for side in (frame.width, frame.height))
+        scaled = self._scaler.reformat(frame, width, height, "bgr24", interpolation="AREA", threads=1)
+        pixels: NDArray[Any] = scaled.to_ndarray()
+        upright = np.rot90(pixels, round(frame.rotation / 90))
+        return cv2.imencode(".jpg", upright, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[1].tobytes()
 
 
 def _pictures_in(folder: Path) -> list[Path]:

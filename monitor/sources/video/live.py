@@ -12,7 +12,7 @@ import av
 
 from monitor.config.video import CameraSettings
 from monitor.sources.video.certificates import Untrusted, tls_options, why_untrusted
-from monitor.sources.video.footage import Footage, Frame, decoded, to_jpeg
+from monitor.sources.video.footage import Footage, Frame, JpegEncoder, decoded
 from pipelines.errors import BadInput
 
 log = logging.getLogger(__name__)
@@ -94,20 +94,21 @@ def _stream(source: str, settings: CameraSettings, stopping: Event) -> Iterator[
     ):
         if not container.streams.video:
             raise BadInput("no video")
+        to_jpeg = JpegEncoder(settings.max_size)
         for _, slot in groupby(_timed(container, stopping), lambda timed: int(timed[0] * settings.fps)):
             moment, frame = next(slot)
-            yield Frame(round(moment * 1000), to_jpeg(frame, settings.max_size))
+            yield Frame(round(moment * 1000), to_jpeg(frame))
 
 
 def _timed(container: av.container.InputContainer, stopping: Event) -> Iterator[tuple[float, av.VideoFrame]]:
     """Keeps the stream's own spacing where it has one: the network's jitter would read as odd motion."""
-    origin = 0.0
+    origin, is_timed, is_file = 0.0, container.format.name not in UNTIMED, bool(container.duration)
     for frame in decoded(container):
         moment = time.time()
-        if frame.pts is not None and container.format.name not in UNTIMED:
+        if frame.pts is not None and is_timed:
             if abs(origin + frame.time - moment) > MAX_DRIFT:
                 origin = moment - frame.time
             moment = origin + frame.time
-        if stopping.wait(moment - time.time() if container.duration else 0):  # a served file has no pace
+        if stopping.wait(moment - time.time()) if is_file else stopping.is_set():  # a served file has no pace
             return
         yield moment, frame

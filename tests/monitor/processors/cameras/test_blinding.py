@@ -1,7 +1,9 @@
 """Whatever has happened to a camera, it sees the next intruder, or says that it cannot."""
 
 from dataclasses import replace
+from fractions import Fraction
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -117,6 +119,42 @@ def test_a_flash_or_a_damaged_frame_raises_nothing(watching, frames):
         return pixels
 
     assert watching().play(18, lobby=showing(frame)) == []
+
+
+def with_damaged_key_frame(clip, number, share):
+    """Through HEVC, with a key frame each two seconds. That one loses 1,400 bytes, after this share of it."""
+    options = {
+        "preset": "ultrafast",
+        "crf": "20",
+        "x265-params": "bframes=0:keyint=10:open-gop=0:log-level=none",
+    }
+    encoder, decoder = av.CodecContext.create("libx265", "w"), av.CodecContext.create("hevc", "r")
+    encoder.height, encoder.width = clip[0].shape[:2]
+    encoder.pix_fmt, encoder.time_base, encoder.options = "yuv420p", Fraction(1, 5), options
+    frames = [*(av.VideoFrame.from_ndarray(frame, "bgr24") for frame in clip), None]
+    packets = [bytes(packet) for frame in frames for packet in encoder.encode(frame)]
+    data, at = packets[number], int(share * len(packets[number]))
+    packets[number] = data[:at] + data[at + 1400 :] + bytes(1400)
+    decoded = (frame for data in [*packets, None] for frame in decoder.decode(data and av.Packet(data)))
+    return [frame.to_ndarray(format="bgr24") for frame in decoded]
+
+
+@pytest.mark.parametrize("share", [0.3, 0.45, 0.65])
+def test_a_damaged_key_frame_raises_nothing_and_hides_no_later_intruder(watching, share):
+    rig = watching()
+    start, camera = rig.now, lobby((Event.INTRUDER, rig.now + 10))
+    clip = with_damaged_key_frame([camera.frame(start + n / 5) for n in range(65)], 20, share)
+    assert (cv2.absdiff(clip[19], clip[20]).max(2) > 30).mean() > 0.04
+    shown = showing(lambda time: clip[round(5 * (time - start))])
+    assert (rig.play(10, lobby=shown), rig.play(3, lobby=shown)) == ([], ["outlier firing"])
+
+
+def test_lasting_damage_is_a_fault(watching):
+    rig, camera = watching(), empty()
+    blocks = cv2.resize(np.random.default_rng(0).integers(0, 255, (6, 24, 3), np.uint8), (384, 96))
+    garbled = showing(lambda time: np.vstack([camera.frame(time)[:120], blocks]))
+    alerts = rig.play(2, lobby=camera) + rig.play(22, lobby=garbled) + rig.play(12, lobby=camera)
+    assert alerts == ["damaged firing", "damaged recovered"]
 
 
 def test_a_camera_that_cannot_see_at_its_threshold_says_so(watching):
