@@ -16,12 +16,9 @@ from monitor.config.root import Config
 from monitor.config.video import CameraConfig
 from monitor.offline.video import Replayer, train_on
 from monitor.sources.video.footage import Footage
-from pipelines.trigger import Level, Trigger
-from pipelines.video.model import PERSISTENCE, RELEASE
 
 SCENES, FPS = VIDEO / "scenes", 5
 LATE, LINGER = 1, 5  # seconds for an incident to open, and to end
-THRESHOLDS = np.arange(0.6, 1.6, 0.05)
 
 
 def labelled(scene: str, clip: str) -> list[dict]:
@@ -60,16 +57,10 @@ def played(scene: str) -> list[tuple[list[dict], list[dict]]]:
         ]
 
 
-def counted(clips, threshold: float | None = None) -> Counter:
-    """As it fired, or as the frames' scores would have at another threshold."""
+def counted(clips) -> Counter:
     counts = Counter()
     for lines, spans in clips:
-        firing, trigger = np.array([line["firing"] for line in lines]), Trigger()
-        if threshold:
-            level = Level(threshold, RELEASE * threshold)
-            firing = np.array(
-                [trigger.update(x["index"] / FPS, x["score"], level, PERSISTENCE) for x in lines]
-            )
+        firing = np.array([line["firing"] for line in lines])
         excused, busy = (
             np.any([np.zeros(len(lines), bool), *(within(span, len(lines), after) for span in spans)], 0)
             for after in (LATE, LINGER)
@@ -94,7 +85,7 @@ def frame_auc(clips) -> float:
 
 
 def main(names: list[str]) -> None:
-    scenes, total, held_out = {}, Counter(), Counter()
+    scenes, total = {}, Counter()
     print("| Scene | Events caught | False incidents | Frame AUC |\n|---|---|---|---|")
     for name in names:
         scenes[name] = played(name)
@@ -105,14 +96,6 @@ def main(names: list[str]) -> None:
         f"{total['calm_firing'] / max(1, total['calm']):.1%} of {total['calm'] / FPS / 60:.1f} calm minutes"
     )
     print(f"\n{total['caught']} of {total['events']} caught, {total['false']} false, firing for {calm}.")
-    tried = {name: [counted(clips, each) for each in THRESHOLDS] for name, clips in scenes.items()}
-    for name, own in tried.items():
-        gains = sum(
-            np.array([c["caught"] - c["false"] for c in tried[other]]) for other in tried.keys() - {name}
-        )
-        best = np.flatnonzero(gains == np.max(gains))
-        held_out.update(own[best[len(best) // 2]])
-    print(f"Thresholds chosen on the other scenes: {held_out['caught']} caught, {held_out['false']} false.")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ COUNTABLE = 10  # expected incidents from which on their rate is counted, not ex
 BIN = 0.05
 BINS = np.arange(0, 3, BIN)  # the lower edges of the live scores' histogram
 AROUND = 3  # stretches on either side of an incident, which belong to it
-HALF_LIFE, SETTLES = 7 * DAY, 1800.0
+HALF_LIFE, SETTLES = 14 * DAY, 1800.0
 SLOPES, USUAL_SLOPE = np.geomspace(0.02, 0.4, 60), 0.08  # the score by which a tail falls to 1 / e
 LOWEST, HIGHEST = 0.85, 1.7  # times the threshold that a model starts with
 
