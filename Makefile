@@ -19,6 +19,8 @@ bench: .venv/.ready .venv-peers/.ready
 	$(BIN)/python -m benchmarks.video_speed
 	$(BIN)/python -m benchmarks.disk_speed
 	$(BIN)/python -m benchmarks.daemon_speed
+	$(BIN)/python -m benchmarks.rtsp_speed
+	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.operating
 
 kafka:

@@ -1,98 +1,77 @@
-"""720p JPEG to score on CUDA, batched against one frame at a time. Needs only simulated frames.
+"""The whole daemon on simulated 720p cameras, a fifth of them busy, against scoring one frame at a time.
 
-python -m benchmarks.gpu
+python -m benchmarks.gpu [--weights FOLDER] [--cameras 200] [--seconds 30] [--device cuda]
+
+It needs no data, no broker and, with a folder from `oddwatch weights`, no network.
 """
 
-import os
+import argparse
 import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from itertools import chain, count, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Thread
 
-import cv2
-import torch
-
+from benchmarks.video_data import observe, sampled
 from monitor.demo.simulated_cameras import SimulatedCamera
+from monitor.model.topics import Message, Topic
+from pipelines.device import describe_device
 from pipelines.video.detector import Detector
-from pipelines.video.model import CameraModel
-from pipelines.video.picture import Picture, decode
-from pipelines.video.sample import Sample
+from pipelines.video.picture import decode
 from pipelines.video.stream import Stream
 from pipelines.video.training import train
+from tests.harness import Site, eventually
 
-CAMERAS, FPS, SECONDS = 128, 10, 3.0
-THREADS = max(1, (os.cpu_count() or 2) - 1)
-
-
-def learn(detector: Detector, jpegs: list[bytes]) -> CameraModel:
-    stream, sample = Stream(), Sample()
-    for seen in detector.score((stream, index / FPS, decode(jpeg)) for index, jpeg in enumerate(jpegs)):
-        sample.add(seen)
-    return train(sample)
+FPS, LOOP, WARM_UP = 5, 200, 3  # the second is in frames, and the third in seconds of footage
 
 
-def batches(jpegs: list, size: int) -> Iterator[list]:
-    """All cameras in turn, each at its own place in the footage."""
-    frames = (jpegs[(n // CAMERAS + n % CAMERAS) % len(jpegs)] for n in count())
-    while True:
-        yield list(islice(frames, size))
+def footage(traffic: float) -> list[bytes]:
+    camera = SimulatedCamera("lobby", size=(1280, 720), traffic=traffic)
+    return [camera.jpeg(index / FPS) for index in range(LOOP)]
 
 
-def decoded(jpegs: Iterator[list[bytes]]) -> Iterator[list[Picture]]:
-    """Decodes the next batch on other threads while this one is scored."""
-    with ThreadPoolExecutor(THREADS) as pool:
-        ready = None
-        for batch in jpegs:
-            share = -(-len(batch) // THREADS)
-            parts = [batch[at : at + share] for at in range(0, len(batch), share)]
-            coming = pool.map(lambda part: list(map(decode, part)), parts)
-            if ready:
-                yield list(chain.from_iterable(ready))
-            ready = coming
+def rate(folder: Path, video: dict, clips: list[list[bytes]], seconds: int) -> float:
+    """Frames a second, with a camera for each clip. They are replays, so every deep look is taken."""
+    start, first, last = time.time(), len(clips) * FPS * WARM_UP, len(clips) * FPS * (WARM_UP + seconds)
+    frames = (
+        Message(Topic.FRAMES, b"%d" % camera, clip[(step + 7 * camera) % LOOP], start + step / FPS, True)
+        for step in range(last // len(clips))
+        for camera, clip in enumerate(clips)
+    )
+    with Site(folder, pipelines=["video"], video=video | {"max_cameras": len(clips)}) as site:
+        daemon, seen = site.start(), {}
 
+        def is_done() -> bool:
+            seen.setdefault(scored := daemon.worker("video")["scored"], time.monotonic())
+            return scored >= last
 
-def scored(detector: Detector, model: CameraModel, pictures: Iterator[list[Picture]]) -> Iterator[list]:
-    streams, number = [Stream(model=replace(model)) for _ in range(CAMERAS)], count()
-    for batch in pictures:
-        frames = zip(batch, number, strict=False)
-        yield detector.score((streams[n % CAMERAS], n // CAMERAS / FPS, picture) for picture, n in frames)
-
-
-def rate(work: Iterator[list]) -> float:
-    """Frames a second, once every camera has its short memory."""
-    done = 0
-    while done < 6 * CAMERAS:
-        done += len(next(work))
-    done, start = 0, time.perf_counter()
-    while (elapsed := time.perf_counter() - start) < SECONDS:
-        done += len(next(work))
-    return done / elapsed
+        Thread(target=site.publish, args=[frames], daemon=True).start()
+        eventually(is_done, 3600, step=0.05)
+    counts = sorted(count for count in seen if first <= count < last)  # the last report may come late
+    return (counts[-1] - counts[0]) / (seen[counts[-1]] - seen[counts[0]])
 
 
 def main() -> None:
-    if not torch.cuda.is_available():
-        print("There is no CUDA device here, so nothing was measured.")
-        return
-    cv2.setNumThreads(1)
-    torch.set_num_threads(1)
-    detector, camera = Detector("cuda"), SimulatedCamera("lobby", size=(1280, 720))
-    jpegs = [camera.jpeg(index / FPS) for index in range(20 * FPS)]
-    model, pictures = learn(detector, jpegs), list(map(decode, jpegs))
-    rates = {
-        "One frame at a time": rate(scored(detector, model, ([decode(x)] for (x,) in batches(jpegs, 1)))),
-        **{
-            f"Batches of {size}": rate(scored(detector, model, decoded(batches(jpegs, size))))
-            for size in (32, 128, 512)
-        },
-        "Decoding alone": rate(decoded(batches(jpegs, 512))),
-        "Scoring alone, batches of 512": rate(scored(detector, model, batches(pictures, 512))),
-    }
-    kilobytes = sum(map(len, jpegs)) / len(jpegs) / 1000
-    print(f"{torch.cuda.get_device_name()}, {THREADS} decoding threads, {kilobytes:.0f} KB a frame\n")
-    print("| Work | Frames a second | Ratio |\n|---|---|---|")
-    for name, value in rates.items():
-        print(f"| {name} | {value:,.0f} | {value / rates['One frame at a time']:.1f}x |")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--weights", type=Path)
+    parser.add_argument("--cameras", type=int, default=200)
+    parser.add_argument("--seconds", type=int, default=30)
+    parser.add_argument("--device", default="cuda")
+    options = parser.parse_args()
+    detector, busy, still = Detector(options.device, options.weights), footage(1.0), footage(0.0)
+    clips = [still if camera % 5 else busy for camera in range(options.cameras)]
+    with TemporaryDirectory() as name:
+        model = Path(name, "model")
+        model.write_bytes(train(sampled(observe(detector, Stream(), map(decode, busy), FPS))).to_bytes())
+        video = {"model": str(model), "device": options.device}
+        video |= {"weights": str(options.weights.resolve())} if options.weights else {}
+        rates = {
+            size: rate(Path(name, str(size)), video | {"batch": {"frames": size}}, clips, options.seconds)
+            for size in (1, 32, 512)
+        }
+    print(f"{describe_device(detector.device, options.device)}, {options.cameras} cameras\n")
+    print("| Frames in a batch | Frames a second | Cameras at 5 a second | Ratio |\n|---|---|---|---|")
+    for size, value in rates.items():
+        print(f"| {size} | {value:,.0f} | {value / FPS:,.0f} | {value / rates[1]:.1f}x |")
 
 
 if __name__ == "__main__":

@@ -68,7 +68,8 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     """Half precision where the hardware has it. Emulated bfloat16 is slower than float32."""
     if device.type == "cuda":
         return torch.float16
-    return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
+    has_it = torch.cpu.get_capabilities().get("avx512_bf16") and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return torch.bfloat16 if has_it else torch.float32
 
 
 class Batches:

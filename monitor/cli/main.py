@@ -94,6 +94,9 @@ def app_for(arguments: Collection[str]) -> typer.Typer:
 
 def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # Threads that spin while they wait for each other take many times their share of a busy machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app_for(sys.argv[1:])(prog_name="oddwatch")
     except Exception as error:

@@ -80,7 +80,10 @@ class EmptyScene:
 
     def is_gap(self, dots: Chosen, patches: Chosen, core: Chosen, features: Floats) -> bool:
         """Whether what stands there is more like its surroundings than the empty scene was."""
-        if not self.doubtful[patches].any() and self.foreground.has_lost_outline(dots):
+        pixels = self.foreground
+        if not self.doubtful[patches].any() and (
+            pixels.has_lost_outline(dots) or pixels.has_lost_colour(dots)
+        ):
             return True
         around = unpacked(self._features[np.setdiff1d(NEIGHBOURS[NEIGHBOURS[patches]], NEIGHBOURS[patches])])
         before = unpacked(packed(unpacked(self._features[core]).mean(0)))

@@ -116,6 +116,18 @@ class Foreground:
         )
         return before > 1.5 * now
 
+    def has_lost_colour(self, dots: NDArray[np.intp]) -> bool:
+        """Whether the empty scene has its own colour at these dots, and the picture only those around."""
+        inside = np.zeros(self.moving.shape, np.uint8)
+        inside.ravel()[dots] = 1
+        near, far = (cv2.dilate(inside, np.ones((side, side), np.uint8)) for side in (3, 5))
+        around, some = self.colours[far > near][::2], dots[:: 1 + len(dots) // 50]
+        before, now = (
+            np.median(np.abs(each.reshape(-1, 1, 3)[some] - around).max(2).min(1, initial=np.inf))
+            for each in (self._empty, self.colours)
+        )
+        return bool(before > max(3 * now, 2 * LEAST_CHANGE))
+
     def _mend(self) -> None:
         shows = np.abs(by_patch(self.colours) - self._true_colours).max(1) < self._doubt
         if shows.any():

@@ -79,8 +79,9 @@ class Judge:
         weighed = self._weigh(look, apart, distances, kinds)
         self._schedule.looked(time, weighed, bool(kinds))
         standing = [thing for thing in self.tracker.things if thing.standing]
-        scenery = (each for each in standing if each.looked_at == time and self._is_scenery(each, kinds))
-        scene.absorb(time, look, apart, _at_and_beside(scenery))
+        for thing in standing:
+            thing.is_scenery = thing.looked_at == time and self._is_scenery(thing, kinds)
+        scene.absorb(time, look, apart, _at_and_beside(each for each in standing if each.is_scenery))
         # Something that was left while the camera learned must not pass for a usual visitor later.
         left = _at_and_beside(each for each in standing if each.undisturbed >= 1 and each.departure > CLEAR)
         return look.only(~left[patches])
@@ -175,7 +176,9 @@ class Judge:
             is_real = thing.looked_at == -math.inf or substance(thing) >= 0.5
         else:
             is_real = thing.is_mover
-        return Sighting(thing.id, _box(dots), score, oddity, thing.standing, is_real, thing.features)
+        return Sighting(
+            thing.id, _box(dots), score, oddity, thing.standing, is_real, thing.features, thing.is_scenery
+        )
 
 
 def _at_and_beside(things: Iterable[Thing]) -> NDArray[np.bool_]:

@@ -40,6 +40,7 @@ class Sighting(NamedTuple):
     standing: bool = False
     is_real: bool = False  # it has moved or been brought, and is no shade, weather or insect
     features: Floats | None = None
+    is_scenery: bool = False  # from now on it is part of the empty scene
 
 
 @dataclass(slots=True, eq=False)

@@ -59,6 +59,7 @@ class Thing:
     odd_motion_seconds: float = 0.0
     odd_kind_seconds: float = 0.0
     accepted: bool = False
+    is_scenery: bool = False  # it has just joined the empty scene
     brought: bool = False  # it came with something that moved
     belongs: bool = False  # the model has seen its place look like this
     confirmed: bool = False  # a look at the whole picture has shown it standing
@@ -118,7 +119,7 @@ class Tracker:
         # Where several merge, the oddest is the one to keep following.
         oddest = max(earlier, key=lambda thing: thing.kind + thing.odd_motion_seconds)
         main = oddest if oddest.kind + oddest.odd_motion_seconds > 0.3 and not standing else earlier[0]
-        thing = replace(main, standing=standing, dots=dots, is_showing=True)
+        thing = replace(main, standing=standing, dots=dots, is_showing=True, is_scenery=False)
         if main.standing != standing or any(main.id == other.id for other in self.things):  # it has split off
             thing.id, thing.born = next(self._ids), time
             thing.confirmed = thing.accepted = False
