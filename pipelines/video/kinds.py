@@ -16,7 +16,7 @@ from pipelines.video.grid import PATCHES
 
 LOOK_ROWS, SURVEY_ROWS = 48, 96  # kept of one look
 TYPICAL_ROWS, RARE_ROWS = 4500, 1500  # 2.3 MB together
-SURVEYS, SURVEYED = 10, 600.0  # the background comes from this many, of the last so many seconds
+SURVEYS, SURVEYED = 10, 270.0  # the background comes from this many, of the last so many seconds
 RECENT = 86_400.0  # seconds; the typical looks are drawn from about this much footage
 FADING = 7 * 86_400.0  # seconds after which a rare look's claim to its place has halved
 THING = 0.25  # the least departure from the background of a thing's patch
