@@ -17,6 +17,7 @@ ALIKE = 0.06  # the cosine distance between two views of the same patch
 ALL = np.arange(PATCHES)
 _PADDED = np.pad(ALL.reshape(PATCH_ROWS, PATCH_COLUMNS), 1, "edge")
 NEIGHBOURS = np.lib.stride_tricks.sliding_window_view(_PADDED, (3, 3)).reshape(PATCHES, 9)
+SIDES = [1, 3, 4, 5, 7]  # of those: the patch, and the four that share a side with it
 
 
 class DeepLook(NamedTuple):
@@ -67,9 +68,9 @@ def departures(features: Floats, patches: Chosen, background: Packed) -> Floats:
     return np.asarray(1 - likeness.max((1, 2)) / STEPS, np.float32)
 
 
-def grown(patches: NDArray[np.bool_], *, corners: bool = True) -> NDArray[np.bool_]:
+def grown(patches: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """With their neighbours."""
-    return np.asarray(patches[NEIGHBOURS if corners else NEIGHBOURS[:, [1, 3, 4, 5, 7]]].any(1))
+    return np.asarray(patches[NEIGHBOURS].any(1))
 
 
 def packed(features: NDArray[Any]) -> Packed:

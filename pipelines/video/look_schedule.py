@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from pipelines.video.background import ALL, Chosen, grown
+from pipelines.video.background import ALL, NEIGHBOURS, SIDES, Chosen, grown
 from pipelines.video.empty_scene import EmptyScene
+from pipelines.video.foreground import PATCH_OF
 from pipelines.video.grid import PATCHES
 from pipelines.video.oddness import SUSPECT, stay_score
 from pipelines.video.tracking import Thing
@@ -14,6 +15,7 @@ LEARNING_WAIT, MOVING_WAIT, STANDING_WAIT = 0.78, 1.56, 10.0  # the longest betw
 SURVEY_EVERY, UNCHANGED_SURVEY_EVERY, CONFIRM_EVERY = 60.0, 3600.0, 2.0
 SURELY_ODD = 1.5  # a score
 GROWN = 2.0  # by this factor since its last look, it may be another thing
+SMALL = 6  # patches, under which a thing is always looked at with a margin
 MOST_PATCHES = 0.6 * PATCHES  # beyond which a survey costs little more
 
 
@@ -45,9 +47,12 @@ class LookSchedule:
             due[own] |= _is_due(thing, time + LOOK_EVERY)  # one look costs less than two
         # Part of a thing looks strange without the rest, so whatever touches it is looked at too.
         beside = grown(due)
-        for own in places:
-            touched[own] |= beside[own].any()
-        chosen = np.flatnonzero(grown(touched, corners=False))
+        for thing, own in zip(things, places, strict=True):
+            if beside[own].any():
+                is_in_doubt = thing.wait <= LOOK_EVERY and _is_due(thing, time + LOOK_EVERY)
+                has_margin = is_in_doubt or len(own) < SMALL or not has_model
+                touched[NEIGHBOURS[own][:, SIDES] if has_margin else PATCH_OF[thing.dots]] = True
+        chosen = np.flatnonzero(touched)
         return ALL if len(chosen) > MOST_PATCHES else chosen
 
     def looked(self, time: float, things: list[Thing], has_model: bool) -> None:

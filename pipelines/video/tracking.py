@@ -1,7 +1,8 @@
 """Things: joined patches of foreground, followed from frame to frame by their overlap."""
 
 import math
-from dataclasses import dataclass, field, replace
+from copy import copy
+from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
@@ -31,7 +32,7 @@ class Course(NamedTuple):
     size: int
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Thing:
     id: int
     born: float
@@ -119,7 +120,8 @@ class Tracker:
         # Where several merge, the oddest is the one to keep following.
         oddest = max(earlier, key=lambda thing: thing.kind + thing.odd_motion_seconds)
         main = oddest if oddest.kind + oddest.odd_motion_seconds > 0.3 and not standing else earlier[0]
-        thing = replace(main, standing=standing, dots=dots, is_showing=True, is_scenery=False)
+        thing = copy(main)
+        thing.standing, thing.dots, thing.is_showing, thing.is_scenery = standing, dots, True, False
         if main.standing != standing or any(main.id == other.id for other in self.things):  # it has split off
             thing.id, thing.born = next(self._ids), time
             thing.confirmed = thing.accepted = False

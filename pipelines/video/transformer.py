@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, gelu, interpolate, layer_norm, linear, normalize
+from torch.nn.functional import gelu, interpolate, layer_norm, linear, normalize
 
 from pipelines.device import fast_dtype
 from pipelines.video.grid import FEATURES, PATCH, PATCH_COLUMNS, PATCH_ROWS, PATCHES
@@ -164,5 +164,7 @@ def _block(tensors: dict[str, Tensor], number: int, device: torch.device) -> Blo
 
 def _pooled(keys_values: Tensor) -> Tensor:
     """(2, HEADS, every patch and more, width) to (2, HEADS, pools, width)."""
-    grid = keys_values[:, :, :PATCHES].reshape(2 * HEADS, PATCH_ROWS, PATCH_COLUMNS, -1).permute(0, 3, 1, 2)
-    return avg_pool2d(grid, POOL).permute(0, 2, 3, 1).reshape(2, HEADS, PATCHES // POOL**2, -1)
+    grid = keys_values[:, :, :PATCHES].unflatten(2, (PATCH_ROWS, PATCH_COLUMNS))
+    return (
+        torch.stack([grid[:, :, y::POOL, x::POOL] for y, x in np.ndindex(POOL, POOL)]).mean(0).flatten(2, 3)
+    )
