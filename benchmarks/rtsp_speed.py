@@ -96,7 +96,7 @@ def ffmpeg_cost(urls: list[str]) -> float:
 def daemon_cost(folder: Path, urls: list[str]) -> tuple[float, float]:
     """With default settings, once every camera is learned. Also the least share of deep looks taken."""
     video = {"cameras": {f"camera-{number}": {"url": url} for number, url in enumerate(urls)}}
-    with Site(folder, video=video | {"learn_for": SECONDS}) as site:
+    with Site(folder, video=video | {"learn_for": f"{SECONDS}s"}) as site:
         daemon = site.start()
 
         def cameras() -> list[dict]:

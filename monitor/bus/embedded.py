@@ -57,7 +57,7 @@ class EmbeddedBus:
             self._lock_file.close()
             raise
         self._memory = Log(":memory:", time.time_ns() // 1000)  # past every offset of an earlier run
-        self.news = Condition()
+        self.news = {topic: Condition() for topic in Topic}  # apart, or each frame would wake every reader
         self.queued_frame_bytes = 0
         self._swept = time.monotonic()
 
@@ -72,8 +72,9 @@ class EmbeddedBus:
             self._queue_frames(sum(len(m.value or b"") for m in chunk if m.topic == Topic.FRAMES))
             for log, run in groupby(chunk, lambda message: self.log(message.topic)):
                 log.append(list(run), time.time())
-            with self.news:
-                self.news.notify_all()
+            for topic in {message.topic for message in chunk}:
+                with self.news[topic]:
+                    self.news[topic].notify_all()
         if time.monotonic() - self._swept > SWEEP_EVERY:
             self._swept = time.monotonic()
             self._sweep()
@@ -118,8 +119,8 @@ class EmbeddedBus:
 
     def fetch(self, topic: Topic, start: int, limit: int, timeout: float) -> tuple[list[Record], int]:
         log = self.log(topic)
-        with self.news:
-            self.news.wait_for(lambda: log.ends[topic] > start, timeout)
+        with self.news[topic]:
+            self.news[topic].wait_for(lambda: log.ends[topic] > start, timeout)
         return log.read(topic, start, limit)
 
     def join(self, group: str, topic: AnyTopic, single_active: bool) -> "SoleMember":
@@ -142,10 +143,8 @@ class EmbeddedBus:
     def _queue_frames(self, size: int) -> None:
         """Holds the sender back while the queue is full."""
         if size:
-            with self.news:
-                if not self.news.wait_for(
-                    lambda: self.queued_frame_bytes < FRAME_QUEUE_BYTES, FRAME_QUEUE_WAIT
-                ):
+            with (news := self.news[Topic.FRAMES]):
+                if not news.wait_for(lambda: self.queued_frame_bytes < FRAME_QUEUE_BYTES, FRAME_QUEUE_WAIT):
                     raise Unavailable("the queue of frames is full: is the video pipeline running?")
                 self.queued_frame_bytes += size
 
@@ -174,9 +173,9 @@ class SoleMember:
         batch, self._position = self._bus.fetch(self._topic, self._position, limit, timeout)
         if batch and self._topic == Topic.FRAMES:
             self._bus.log(self._topic).delete_before(self._topic, self._position)
-            with self._bus.news:
+            with (news := self._bus.news[Topic.FRAMES]):
                 self._bus.queued_frame_bytes -= sum(len(record.value or b"") for record in batch)
-                self._bus.news.notify_all()
+                news.notify_all()
         return batch
 
     def pause(self, partitions: Collection[int]) -> None:

@@ -22,12 +22,11 @@ from pipelines.video.transformer import Patches
 MOTION_SPAN = 0.2  # motion is measured against the frame nearest to this far back,
 SHORTEST_SPAN, LONGEST_SPAN = 0.075, 0.45  # if there is one in this range
 SMOOTHING = 0.15  # of velocities, which evens out the swing of legs
-LOOK_EVERY = 0.39  # appearance is taken anew this often, and reused in between
+LOOK_EVERY, LEARNING_LOOK_EVERY = 0.39, 1.59  # appearance is taken anew this often, and reused in between
 RESTS_AFTER, RESTING_LOOK_EVERY = 0.99, 4.0  # without a change; a look lasts longer once all five are alike
 LONGEST_GAP = 120.0
 STEADY_LOOKS = 5  # what stands still is the median of this many looks, taking every other one
 REPEATED = 3  # grey levels within which a frame is the last one again
-UNCHANGED = LEAST_CHANGE / 2  # in log colour
 UNSEEN: Features = np.zeros((2, CELLS, LOOK + 1), np.float16)  # until the backbone has seen it
 AT_REST: Floats = np.zeros((CELLS, 2), np.float32)
 
@@ -160,15 +159,15 @@ class Stream:
         if (
             restarts
             or self._changed_to is None
-            or cv2.norm(colours, self._changed_to, cv2.NORM_INF) > UNCHANGED
+            or cv2.norm(colours, self._changed_to, cv2.NORM_INF) > LEAST_CHANGE
         ):
             self._changed_at, self._changed_to = time, colours
         return time - self._changed_at
 
     def _look_if_due(self, time: float, working: Pixels, still_for: float) -> None:
-        """Where things are judged, appearance only serves learning, and every other look is enough."""
-        stride = 1 if self._model and self._model.kinds else 2
-        every = RESTING_LOOK_EVERY if still_for >= RESTING_LOOK_EVERY else 2 * LOOK_EVERY / stride
+        """Where things are judged, appearance only serves learning, and few looks are enough."""
+        stride, every = (1, LEARNING_LOOK_EVERY) if self._model and self._model.kinds else (2, LOOK_EVERY)
+        every = RESTING_LOOK_EVERY if still_for >= RESTING_LOOK_EVERY else every
         if not self._looks or time - self._looks[-1].time >= every:
             earlier = tuple(self._looks)[-stride::-stride][: STEADY_LOOKS - 1]
             self._looks.append(Look(time, earlier, working, AT_REST))

@@ -72,6 +72,7 @@ class CameraProcessor(Processor[CameraFrame]):
         self._registries: dict[Shard, Registry] = {}
         self._refused: set[str] = set()  # for lack of room, since the last tick
         self._has_live_frames = False
+        self._decoded: dict[str, Picture] = {}  # each camera's last, since a still one repeats its JPEG
         if self.problem:
             log.warning("%s", self.problem)
         self.configure(config)
@@ -118,16 +119,13 @@ class CameraProcessor(Processor[CameraFrame]):
             raise BadInput("the record's key, the camera's name, is not UTF-8") from None
         if not 0 <= record.time < YEAR_9000:
             raise BadInput("the record's timestamp is no capture time in milliseconds since 1970")
-        return CameraFrame(
-            name, None if record.replay and record.value == END else decode(record.value or b"")
-        )
-
-    def warm_up(self, batch: Sequence[tuple[Shard, Record, CameraFrame]]) -> None:
-        def is_watched(shard: Shard, _: Record, frame: CameraFrame) -> bool:
-            camera = self._registries[shard].cameras.get(frame.camera)
-            return bool(camera and not camera.presence.gone and frame.picture)
-
-        self._score([each for entry in batch if is_watched(*entry) and (each := self._admit(*entry))])
+        if record.replay and record.value == END:
+            return CameraFrame(name, None)
+        last = self._decoded.get(name)
+        picture = last if last and last.source == record.value else decode(record.value or b"")
+        if isinstance(picture.source, bytes):
+            self._decoded[name] = picture
+        return CameraFrame(name, picture)
 
     def observe(self, batch: Sequence[tuple[Shard, Record, CameraFrame]]) -> list[FrameResult]:
         """The results on the frames that were not rejected."""
@@ -144,6 +142,7 @@ class CameraProcessor(Processor[CameraFrame]):
         self._make_room()
         if shard is next(iter(self._registries)):  # once for the whole worker
             self._train()
+            self._decoded = {}  # no picture outlasts its camera
             self._share_looks()
             if self.detector.missing and not 0 <= now - self._loaded_at < RETRY_WEIGHTS:
                 self._loaded_at = now

@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import math
 import time
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -9,6 +10,8 @@ from pathlib import Path
 from threading import Event
 
 import av
+import cv2
+import numpy as np
 
 from monitor.config.video import CameraSettings
 from monitor.sources.video.certificates import Untrusted, tls_options, why_untrusted
@@ -25,7 +28,29 @@ LOGIN_REFUSED = (
     "percent-encoded, such as %40 for @. If they are right, set the camera's digest algorithm to MD5: "
     "FFmpeg does not speak SHA-256 digests"
 )
+REPEAT_FOR = 0.7  # seconds; a picture that stays the same for a whole one counts as stalled
+BLOCKS_ACROSS, SAME_LUMA = 80, 3  # no block of an unchanged picture differs by more grey levels
+LUMA_FIRST = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "nv12", "gray"}
 UNTIMED = {"mpjpeg", "mjpeg", "jpeg_pipe", "png_pipe", "image2"}  # FFmpeg makes up their timestamps
+
+
+class SparingEncoder:
+    """While a picture does not change, it gives the last JPEG again, which a worker need not decode."""
+
+    def __init__(self, max_size: int) -> None:
+        self._encode = JpegEncoder(max_size)
+        self._time, self._blocks, self._jpeg = -math.inf, np.zeros(0, np.uint8), b""
+
+    def __call__(self, moment: float, frame: av.VideoFrame) -> bytes:
+        if frame.format.name not in LUMA_FIRST:
+            return self._encode(frame)
+        luma = np.frombuffer(frame.planes[0], np.uint8).reshape(frame.height, -1)[:, : frame.width]
+        side = max(1, frame.width // BLOCKS_ACROSS)
+        blocks = cv2.resize(luma, None, fx=1 / side, fy=1 / side, interpolation=cv2.INTER_AREA)
+        is_recent = 0 <= moment - self._time < REPEAT_FOR and blocks.shape == self._blocks.shape
+        if not (is_recent and cv2.norm(blocks, self._blocks, cv2.NORM_INF) <= SAME_LUMA):
+            self._time, self._blocks, self._jpeg = moment, blocks, self._encode(frame)
+        return self._jpeg
 
 
 def is_live(source: str) -> bool:
@@ -94,10 +119,12 @@ def _stream(source: str, settings: CameraSettings, stopping: Event) -> Iterator[
     ):
         if not container.streams.video:
             raise BadInput("no video")
-        to_jpeg = JpegEncoder(settings.max_size)
+        video = container.streams.video[0]
+        video.thread_count = 1 if video.width <= 1920 else 0  # more cost half as much again, in all
+        to_jpeg = SparingEncoder(settings.max_size)
         for _, slot in groupby(_timed(container, stopping), lambda timed: int(timed[0] * settings.fps)):
             moment, frame = next(slot)
-            yield Frame(round(moment * 1000), to_jpeg(frame))
+            yield Frame(round(moment * 1000), to_jpeg(moment, frame))
 
 
 def _timed(container: av.container.InputContainer, stopping: Event) -> Iterator[tuple[float, av.VideoFrame]]:
