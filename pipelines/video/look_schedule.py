@@ -13,7 +13,7 @@ from pipelines.video.tracking import Thing
 LOOK_EVERY = 0.39  # at most
 LEARNING_WAIT, MOVING_WAIT, STANDING_WAIT = 0.78, 1.56, 10.0  # the longest between two looks at a thing
 SURVEY_EVERY, UNCHANGED_SURVEY_EVERY, CONFIRM_EVERY = 60.0, 3600.0, 2.0
-SURELY_ODD = 1.5  # a score
+NEARLY_ODD, SURELY_ODD = 0.8, 1.5  # scores
 GROWN = 2.0  # by this factor since its last look, it may be another thing
 SMALL = 6  # patches, under which a thing is always looked at with a margin
 MOST_PATCHES = 0.6 * PATCHES  # beyond which a survey costs little more
@@ -36,7 +36,7 @@ class LookSchedule:
         if time - self._looked_at < LOOK_EVERY:
             return None
         things = [thing for thing in things if thing.is_showing]
-        unconfirmed = (each for each in things if not each.confirmed and stay_score(each) >= SUSPECT)
+        unconfirmed = (each for each in things if not each.confirmed and stay_score(each) >= NEARLY_ODD)
         if has_model and since_survey >= CONFIRM_EVERY and any(unconfirmed):
             return ALL
         if not any(_is_due(thing, time) for thing in things):
