@@ -101,9 +101,15 @@ class Foreground:
         self.moving = by_dot(hidden) & self._watched & ~self.standing
 
     def contrast(self, dots: NDArray[np.intp]) -> float:
-        """How far the clearer of these dots are from the empty scene."""
-        departure = np.abs(self._held.reshape(-1, 3)[dots] - self._empty.reshape(-1, 3)[dots]).max(1)
-        return float(np.quantile(departure, 0.75))
+        """How far the clearer of these dots are from the empty scene, had that slipped by up to a dot."""
+        held, square, contrasts = self._held.reshape(-1, 3)[dots], np.ones((2, 2), np.uint8), []
+        for corner in np.ndindex(square.shape):
+            least, most = (
+                bound(self._empty, square, anchor=corner).reshape(-1, 3)[dots]
+                for bound in (cv2.erode, cv2.dilate)
+            )
+            contrasts.append(np.maximum(least - held, held - most).max(1))
+        return float(np.quantile(contrasts, 0.75, axis=1).min())
 
     def has_lost_outline(self, dots: NDArray[np.intp]) -> bool:
         """Whether the empty scene has an edge around these dots that the picture now lacks."""

@@ -22,16 +22,15 @@ STROKE, LONGEST, LINGERS = 0.5, 12.0, 0.8
 class Glitch:
     def __init__(self) -> None:
         self._changed: Dots = np.zeros((DOT_ROWS, DOT_COLUMNS), bool)
-        self._new = self._dots = self._area = (
-            self._changed
-        )  # in the last frame; of the glitch; and near those
+        self._new = self._dots = self._changed  # in the last frame, and of the glitch
+        self._area: Dots = self._changed  # at and near the glitch
         self._counts = 0, 0  # of the new dots in the last two frames
         self._began = self._held_at = -math.inf
 
     def update(self, time: float, passed: float, foreground: Foreground) -> None:
         changed = foreground.moving | foreground.standing
         new = changed & ~self._changed & foreground.stirring
-        (before, then), now = self._counts, np.count_nonzero(new)
+        (before, then), now = self._counts, int(np.count_nonzero(new))
         if (
             passed <= STROKE
             and then >= max(LEAST_DOTS, STANDS_OUT * max(before, now))

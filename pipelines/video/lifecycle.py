@@ -274,9 +274,7 @@ class Lifecycle:
             if region.incident and region.sightings and region.sightings[0].score > level.release:
                 self.allowlist.note(region.incident, observation, region.sightings[0])
             has_lasted = time - region.opened >= self.rules.accept_after and self.pinned is None
-            odd = [each for each in region.sightings if each.score > level.release] or region.sightings
-            # What has joined the scene by itself has not gone, so its incident has not recovered.
-            if has_lasted or (region.trigger.firing and odd and all(each.is_scenery for each in odd)):
+            if has_lasted or region.has_joined_scene(time, level):
                 outcome.interrupted.append((region, Interruption.ACCEPTED))
                 self._accept(region)
 

@@ -32,6 +32,12 @@ class Region:
     def is_open(self) -> bool:
         return self.trigger.firing and not self.accepted
 
+    def has_joined_scene(self, time: float, level: Level) -> bool:
+        """Then what stood here has not gone, so its incident has not recovered."""
+        odd = [each for each in self.sightings if each.score > level.release] or self.sightings
+        has_stood = self.trigger.firing and time - self.moved > SETTLED
+        return has_stood and bool(odd) and all(each.is_scenery for each in odd)
+
 
 class Regions:
     """`time` is in seconds of footage. Triggers go by the frames' own stamps, as the recorded scores do."""

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from pipelines.video.background import Background, DeepLook, Floats
-from pipelines.video.foreground import LEAST_CHANGE, LOGARITHMS
+from pipelines.video.foreground import LEAST_CHANGE, LOGARITHMS, Dots
 from pipelines.video.grid import CELLS, LOOK, PATCHES
 from pipelines.video.judging import Judge
 from pipelines.video.mask import Mask, Polygon, watched
@@ -88,7 +88,7 @@ class Stream:
         self._time = self._moved = -math.inf
         self._moving = False
         self._changed_at = -math.inf
-        self._changed_to: Floats | None = None
+        self._changed_to: Dots | None = None
         self._velocity: Floats = AT_REST
 
     @property

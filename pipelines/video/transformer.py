@@ -111,10 +111,8 @@ class Transformer:
                 else:
                     keys_values = torch.cat([keys_values, look.context[number]], 2)
                 # Written out, since torch's own attention takes over twice as long on a CPU.
-                weights = torch.baddbmm(bias, heads[0].contiguous(), keys_values[0].contiguous().mT).softmax(
-                    2
-                )
-                attended.append(weights.bmm(keys_values[1].contiguous()).transpose(0, 1))
+                logits = torch.baddbmm(bias, heads[0].contiguous(), keys_values[0].contiguous().mT)
+                attended.append(logits.softmax(2).bmm(keys_values[1].contiguous()).transpose(0, 1))
             x += block.projection(torch.cat(attended).flatten(1))
             x += block.contraction(block.expansion(layer_norm(x, [FEATURES], eps=1e-6), activate=True))
         features = normalize(layer_norm(x, [FEATURES], *self._norm, 1e-6).float()).split_with_sizes(sizes)
@@ -164,7 +162,6 @@ def _block(tensors: dict[str, Tensor], number: int, device: torch.device) -> Blo
 
 def _pooled(keys_values: Tensor) -> Tensor:
     """(2, HEADS, every patch and more, width) to (2, HEADS, pools, width)."""
-    grid = keys_values[:, :, :PATCHES].unflatten(2, (PATCH_ROWS, PATCH_COLUMNS))
-    return (
-        torch.stack([grid[:, :, y::POOL, x::POOL] for y, x in np.ndindex(POOL, POOL)]).mean(0).flatten(2, 3)
-    )
+    grid = torch.unflatten(keys_values[:, :, :PATCHES], 2, (PATCH_ROWS, PATCH_COLUMNS))
+    corners = [grid[:, :, y::POOL, x::POOL] for y, x in np.ndindex(POOL, POOL)]
+    return torch.stack(corners).mean(0).flatten(2, 3)

@@ -127,6 +127,13 @@ class CameraProcessor(Processor[CameraFrame]):
             self._decoded[name] = picture
         return CameraFrame(name, picture)
 
+    def warm_up(self, batch: Sequence[tuple[Shard, Record, CameraFrame]]) -> None:
+        def is_watched(shard: Shard, _: Record, frame: CameraFrame) -> bool:
+            camera = self._registries[shard].cameras.get(frame.camera)
+            return bool(camera and not camera.presence.gone and frame.picture)
+
+        self._score([each for entry in batch if is_watched(*entry) and (each := self._admit(*entry))])
+
     def observe(self, batch: Sequence[tuple[Shard, Record, CameraFrame]]) -> list[FrameResult]:
         """The results on the frames that were not rejected."""
         results = []

@@ -17,6 +17,7 @@ from monitor.config.video import CameraSettings
 from monitor.sources.video.certificates import Untrusted, tls_options, why_untrusted
 from monitor.sources.video.footage import Footage, Frame, JpegEncoder, decoded
 from pipelines.errors import BadInput
+from pipelines.video.picture import Pixels
 
 log = logging.getLogger(__name__)
 
@@ -39,12 +40,13 @@ class SparingEncoder:
 
     def __init__(self, max_size: int) -> None:
         self._encode = JpegEncoder(max_size)
-        self._time, self._blocks, self._jpeg = -math.inf, np.zeros(0, np.uint8), b""
+        self._time, self._jpeg = -math.inf, b""
+        self._blocks: Pixels = np.zeros(0, np.uint8)
 
     def __call__(self, moment: float, frame: av.VideoFrame) -> bytes:
         if frame.format.name not in LUMA_FIRST:
             return self._encode(frame)
-        luma = np.frombuffer(frame.planes[0], np.uint8).reshape(frame.height, -1)[:, : frame.width]
+        luma = np.asarray(frame.planes[0], np.uint8).reshape(frame.height, -1)[:, : frame.width]
         side = max(1, frame.width // BLOCKS_ACROSS)
         blocks = cv2.resize(luma, None, fx=1 / side, fy=1 / side, interpolation=cv2.INTER_AREA)
         is_recent = 0 <= moment - self._time < REPEAT_FOR and blocks.shape == self._blocks.shape

@@ -273,3 +273,16 @@ def test_a_frame_too_large_for_the_bus_is_dropped_alone(caplog):
     bus = SimpleNamespace(publish=lambda messages: sent.extend(chunks(messages, 5000)))
     relay("gate", [Frame(0, bytes(9000)), Frame(200, b"small")], bus)
     assert [message.value for [message] in sent] == [b"small"] and "larger than" in caplog.text
+
+
+def test_a_still_picture_repeats_its_jpeg_for_under_a_second_and_any_change_is_sent():
+    empty, encode = SimulatedCamera(size=(640, 360), traffic=0), live.SparingEncoder(640)
+
+    def sent(moment, speck=0):
+        pixels = empty.frame(moment)
+        pixels[100:108, 100:108] -= speck
+        return encode(moment, av.VideoFrame.from_ndarray(pixels, "bgr24").reformat(format="yuv420p"))
+
+    jpegs = [sent(step / 5) for step in range(9)]
+    assert [jpegs.index(each) for each in jpegs] == [0, 0, 0, 0, 4, 4, 4, 4, 8]
+    assert sent(1.8, speck=20) != jpegs[-1]

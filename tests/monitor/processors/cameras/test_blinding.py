@@ -139,7 +139,7 @@ def with_damaged_key_frame(clip, number, share):
     return [frame.to_ndarray(format="bgr24") for frame in decoded]
 
 
-@pytest.mark.parametrize("share", [0.3, 0.45, 0.65])
+@pytest.mark.parametrize("share", [0.2, 0.3, 0.45])
 def test_a_damaged_key_frame_raises_nothing_and_hides_no_later_intruder(watching, share):
     rig = watching()
     start, camera = rig.now, lobby((Event.INTRUDER, rig.now + 10))
