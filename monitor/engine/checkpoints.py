@@ -38,6 +38,7 @@ class Manifest:
     topic_ids: dict[str, str] = field(default_factory=dict)  # of `input`, `control` and `open`
     partitions: int = 0  # the most that the input has ever had
     hand_overs: list[str] = field(default_factory=list)  # that may be unpublished
+    withheld: list[str] = field(default_factory=list)  # sources whose events may yet change, or be taken back
     format: int = FORMAT
 
     @classmethod
@@ -50,7 +51,7 @@ class Manifest:
     def says_the_same(self, other: "Manifest") -> bool:
         """Apart from which keys count."""
         own, others = (
-            (dict(m.offsets), m.orders, m.pending, m.topic_ids, m.partitions, m.hand_overs)
+            (dict(m.offsets), m.orders, m.pending, m.topic_ids, m.partitions, m.hand_overs, m.withheld)
             for m in (self, other)
         )
         return own == others

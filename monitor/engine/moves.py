@@ -1,7 +1,7 @@
 """Moves a source, with its state and open incidents, to the shard whose partition now gets its records.
 
-The new shard waits until the old one has stored the source's last record, and copies its entries. Once the
-copy is committed, a `HandOver` tells the old shard to drop them.
+The new shard waits until the old one has stored the source's last record and last order, and copies its
+entries. Once the copy is committed, a `HandOver` tells the old shard to drop them.
 """
 
 import logging
@@ -13,13 +13,13 @@ from datetime import UTC, datetime
 from functools import cache
 from weakref import WeakKeyDictionary
 
-from monitor.bus.interface import Bus
+from monitor.bus.interface import Bus, is_same_topic
 from monitor.engine.checkpoints import source_of, split_key
 from monitor.engine.outbox import Outbox, PartitionState, StoredShard, take_incidents
 from monitor.engine.ownership import Ownership
 from monitor.engine.processor import Job, Shard
 from monitor.model.incidents import ENTRY_PREFIX
-from monitor.model.orders import HandOver
+from monitor.model.orders import HandOver, Order, OrderBook
 from monitor.model.topics import Record, Topic, records
 from pipelines.errors import BadInput
 
@@ -66,9 +66,9 @@ class Holders:
 
 
 class Moves:
-    def __init__(self, bus: Bus, job: Job, outbox: Outbox, owned: Ownership) -> None:
+    def __init__(self, bus: Bus, job: Job, outbox: Outbox, owned: Ownership, orders: OrderBook) -> None:
         self._bus, self._job, self._outbox, self._owned = bus, job, outbox, owned
-        self._holders = Holders(bus, job.state)
+        self._orders, self._holders = orders, Holders(bus, job.state)
         self._met: WeakKeyDictionary[Shard, set[bytes]] = WeakKeyDictionary()
         self._waiting_since: WeakKeyDictionary[Shard, float] = WeakKeyDictionary()
         self._too_early: dict[int, tuple[bytes | None, str]] = {}  # by partition: a key, and a checkpoint
@@ -110,38 +110,52 @@ class Moves:
         if now - self._waiting_since.get(shard, -math.inf) > PATIENT_AGAIN:
             self._waiting_since[shard] = now
         try:
-            is_final = self._is_final(holder, shard.number, key, stored)
+            is_final = self._is_final(holder, state, key, stored)
             if is_final:
                 del self._waiting_since[shard]
             elif now - self._waiting_since[shard] < patience:
                 return False
             else:
-                log.warning("%s still has records on partition %d, and may alert twice", source, holder)
-            entries = {name: v for name, v in stored(holder).entries.items() if source_of(name) == source}
-            self._inherit(state, source, entries, holder if is_final else None)
+                log.warning("partition %d is not done with %s, which may alert twice", holder, source)
+            self._inherit(state, source, stored(holder), holder if is_final else None)
         except BadInput as error:  # the shard that holds the entry gives the remedy
             log.warning("%s is learned anew: %s", source, error)
         return True
 
     def _is_final(
-        self, holder: int, partition: int, key: bytes, stored: Callable[[int], StoredShard]
+        self, holder: int, state: PartitionState, key: bytes, stored: Callable[[int], StoredShard]
     ) -> bool:
-        """Whether the holder's checkpoint covers every record of this key in its partition."""
-        topic = self._job.topic
+        """Whether the holder's checkpoint is its last word on this key: on its records, orders and events."""
+        topic, source, partition = self._job.topic, key.decode(errors="replace"), state.shard.number
         assert isinstance(topic, Topic)
-        if holder >= self._bus.partition_count(topic):
-            return True
-        attempt = key, self._outbox.committed(holder)
-        if self._too_early.get(partition) == attempt:
+        has_partition = holder < self._bus.partition_count(topic)
+        if has_partition and self._too_early.get(partition) == (key, self._outbox.committed(holder)):
             return False
-        unread = self._bus.read(topic, start={holder: stored(holder).offset or 0}, partition=holder)
-        if any(record.key == key for record in records(unread)):
-            self._too_early[partition] = attempt
+        held = stored(holder)
+        unread = (
+            self._bus.read(topic, start={holder: held.offset or 0}, partition=holder) if has_partition else ()
+        )
+        if (
+            source in held.manifest.withheld
+            or self._missed_orders(state, source, held)
+            or any(record.key == key for record in records(unread))
+        ):
+            self._too_early[partition] = key, held.committed
             return False
         return True
 
-    def _inherit(self, state: PartitionState, source: str, entries: dict[str, bytes], of: int | None) -> None:
+    def _missed_orders(self, state: PartitionState, source: str, held: StoredShard) -> list[Order]:
+        """Those that came too late for the holder's checkpoint, and that this shard is already past."""
+        control_id, orders = self._orders.numbered()
+        is_same = is_same_topic(held.manifest.topic_ids.get("control", ""), control_id)
+        missed = range(held.manifest.orders if is_same else 0, state.orders)
+        return [
+            each for at, each in orders if at in missed and isinstance(each, Order) and each.source == source
+        ]
+
+    def _inherit(self, state: PartitionState, source: str, held: StoredShard, of: int | None) -> None:
         """A holder that is not done with the source keeps its incidents, and ends them itself."""
+        entries = {name: value for name, value in held.entries.items() if source_of(name) == source}
         incidents = take_incidents(entries)
         if not entries:
             return
@@ -152,3 +166,5 @@ class Moves:
                 HandOver(source=source, shard=of, incidents=ids, created=datetime.now(UTC))
             )
         self._job.processor.inherit(state.shard, source, entries)
+        for order in self._missed_orders(state, source, held):
+            self._job.processor.obey(state.shard, order, time.time())

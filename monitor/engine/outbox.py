@@ -67,6 +67,8 @@ class PartitionState:
 class StoredShard(NamedTuple):
     entries: dict[str, bytes]
     offset: int | None  # where it reads on in its partition
+    manifest: Manifest
+    committed: str  # the checkpoint that the group named
 
 
 class Outbox:
@@ -110,6 +112,7 @@ class Outbox:
             topic_ids=ids,
             partitions=partitions,
             hand_overs=[each.model_dump_json() for each in state.hand_overs],
+            withheld=sorted({alert.subject for alert in state.withheld}),
         )
         if not (changes or events) and manifest.says_the_same(last):
             return
@@ -161,10 +164,12 @@ class Outbox:
     def stored(self, number: int) -> StoredShard:
         """Any shard of one partition, as of its last commit. It stays its owner's."""
         if number >= self._bus.partition_count(self._job.topic):
-            return StoredShard(self._read(number, None)[1], None)
+            checkpoints, entries = self._read(number, None)
+            return StoredShard(entries, None, checkpoints.manifest, "")
         commit = self._membership.committed(number)
         checkpoints, entries = self._read(number, _metadata(commit))
-        return StoredShard(entries, self._start(number, commit, checkpoints.manifest))
+        manifest = checkpoints.manifest
+        return StoredShard(entries, self._start(number, commit, manifest), manifest, _metadata(commit))
 
     def committed(self, partition: int) -> str:
         """The name of its checkpoint."""

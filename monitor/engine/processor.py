@@ -141,12 +141,18 @@ class Processor(Generic[Parsed]):
     def complete_events(self) -> None:
         """Called before events are published, also by a worker that is stopping and does not wait."""
 
+    def flush(self) -> None:
+        """The worker is stopping: raises now what was waiting for further records."""
+
     def changes(self, shard: Shard) -> Mapping[str, bytes | None]:
         """State entries that changed since the last call, each under 2 MB. None deletes one."""
         return {}
 
     def obey(self, shard: Shard, order: Order, now: float) -> None:
-        """Every shard gets every order once, whichever of them has the source."""
+        """Every shard gets every order once, whichever of them has the source.
+
+        After `inherit`, it gets again those of the source's orders that the entries do not reflect.
+        """
 
     def configure(self, config: Config) -> None:
         """Takes a reloaded config; or raises BadInput, having changed nothing."""

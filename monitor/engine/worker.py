@@ -45,9 +45,8 @@ class Worker:
         self._outbox = Outbox(bus, self._membership, job)
         self._batcher = Batcher(job.batch, self._parse, job.decoders)
         self._owned = Ownership(job, bus, self._membership, self._outbox, self._batcher)
-        self._moves = (
-            Moves(bus, job, self._outbox, self._owned) if job.sources_move and config.kafka else None
-        )
+        can_move = job.sources_move and config.kafka
+        self._moves = Moves(bus, job, self._outbox, self._owned, orders) if can_move else None
         self._source_metrics, self._max_sources = SourceMetrics(job.name), config.metrics.max_sources
         self._lag = Lag()
         self._shedder = None if job.max_lag is None else Shedder(job.max_lag)
@@ -142,6 +141,8 @@ class Worker:
                 warm_up(self._bus, self.job, state, offset, self._parse)
                 state.is_warm = True
         if self._moves:
+            for state in self._owned.states:  # else a new shard would apply old orders to what it inherits
+                self._obey(state, time.time())
             self._moves.welcome(self._batcher.queued())
             if not self._batcher:
                 return
@@ -273,5 +274,6 @@ class Worker:
             self._publish_copies()
             while self._batcher:
                 self._score()
+            self.job.processor.flush()
             self._checkpoint()
             self._checkpoint()  # records that the events are out, so that the next start repeats none
