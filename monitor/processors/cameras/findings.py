@@ -116,15 +116,16 @@ def outlier(
     )
 
 
-def intrusion(name: str, settings: CameraConfig, zone: str, box: Box, frame: Record) -> Finding:
+def intrusion(name: str, settings: CameraConfig, zone: str, box: Box, frame: Record | None) -> Finding:
     where, dwell = f"in the armed zone {zone}", settings.zones[zone].dwell
     what = f"staying {where} for {dwell:g} s" if dwell else where
+    advice = "look at its picture" if frame else "check its recording, for the picture is lost"
     return Finding(
         severity=Severity.CRITICAL,
-        summary=f"{name} shows something {what}: look at its picture.",
+        summary=f"{name} shows something {what}: {advice}.",
         labels=settings.labels,
         box=box,
-        thumbnail=_thumbnail(frame, settings),
+        thumbnail=_thumbnail(frame, settings) if frame else None,
         details={"zone": zone},
     )
 

@@ -1,7 +1,7 @@
 """One camera's zones: which are armed, and the intrusion incident of each."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -27,6 +27,13 @@ ANSWER_WITHIN = 2.0
 class Evidence(NamedTuple):
     frame: Record
     visits: list[tuple[Visit, Box]]  # the largest first
+
+
+class Glimpse(NamedTuple):
+    """What is stored of evidence that waits for more. State holds no pictures."""
+
+    time: float
+    box: Box
 
 
 @dataclass(slots=True, eq=False)
@@ -73,6 +80,27 @@ class Intrusions:
     def is_blind(self) -> bool:
         """Whether a zone is armed although no things are followed."""
         return bool(self._guards) and not self._can_see
+
+    @property
+    def glimpses(self) -> dict[str, Glimpse]:
+        """By zone. Their frames are committed meanwhile, so no later owner would see them again."""
+        return {
+            name: Glimpse(guard.evidence.frame.time, guard.evidence.visits[0][1])
+            for name, guard in self._guards.items()
+            if guard.evidence
+        }
+
+    def raise_glimpses(self, glimpses: Mapping[str, Glimpse]) -> None:
+        """Those that the shard's last owner left, without their pictures."""
+        for zone, (time, box) in glimpses.items():
+            if zone in self._settings.zones:
+                finding = findings.intrusion(self._camera, self._settings, zone, box, None)
+                self._shard.incidents.fire(INTRUSION, self._camera, time, finding, part=zone)
+
+    def raise_waiting(self) -> None:
+        """No more of its frames will come here. The namer's answers are still to be settled."""
+        for guard in self._guards.values():
+            self._raise(guard)
 
     def armed(self, time: float) -> dict[str, bool]:
         return {each.zone: self._shard.arming.is_armed(each, time) for each in self._zones}

@@ -100,6 +100,8 @@ class CameraProcessor(Processor[CameraFrame]):
         self._registries[shard].inherit(source, state, self.detector)
 
     def hand_over(self, shard: Shard, source: str) -> None:
+        if camera := self._registries[shard].cameras.get(source):
+            camera.intrusions.raise_waiting()
         self.namer.settle()  # no answer may raise anything afterwards
         self._registries[shard].hand_over(source)
         if self._recorder and self.camera(source) is None:
@@ -164,6 +166,10 @@ class CameraProcessor(Processor[CameraFrame]):
 
     def complete_events(self) -> None:
         self.namer.settle()
+
+    def flush(self) -> None:
+        for camera in self._cameras():
+            camera.intrusions.raise_waiting()
 
     def changes(self, shard: Shard) -> Mapping[str, bytes | None]:
         return self._registries[shard].changes()

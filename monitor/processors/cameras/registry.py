@@ -37,6 +37,8 @@ class Registry:
     def restore(self, entries: Mapping[str, bytes], detector: Detector) -> None:
         names = [key.removeprefix(state.CAMERA) for key in entries if key.startswith(state.CAMERA)]
         is_current = [state.restore(self.add(name), entries, detector) for name in names]
+        for camera in self.cameras.values():
+            state.raise_glimpses(camera, entries)
         if DISMISSED in entries:
             with decoding(DISMISSED):
                 self._dismissed = set(state.unpack(entries[DISMISSED])[1])

@@ -11,6 +11,7 @@ import msgpack
 
 from monitor.model.state import decoding
 from monitor.processors.cameras.camera import Camera
+from monitor.processors.cameras.intrusions import Glimpse
 from monitor.processors.cameras.presence import Presence
 from pipelines.calibration import Calibration
 from pipelines.errors import BadInput
@@ -33,7 +34,7 @@ CAMERA, MODEL, ALLOWLIST, BACKGROUND, SAMPLE_PART = (
     "background/",
     "sample-{}/",
 )
-HOURS = "hours/"
+HOURS, GLIMPSES = "hours/", "glimpses/"
 DISMISSED = "dismissed"
 log = logging.getLogger(__name__)
 
@@ -61,6 +62,8 @@ def entries(camera: Camera) -> dict[str, Entry]:
         found[ALLOWLIST] = Entry((allowlist, allowlist.revision), lambda: pack(allowlist.stored()))
     if life.hours.has_watched:
         found[HOURS] = Entry(life.hours.version, lambda: pack(life.hours.stored()))
+    if glimpses := camera.intrusions.glimpses:
+        found[GLIMPSES] = Entry(glimpses, partial(pack, glimpses))
     if background := life.background:
         found[BACKGROUND] = Entry(
             life.background_version, partial(BACKGROUND_FORMAT.pack, {}, background._asdict())
@@ -93,6 +96,14 @@ def restore(camera: Camera, state: Mapping[str, bytes], detector: Detector) -> b
         log.warning("camera %s is learned anew: %s", camera.name, reason)
     camera.resume_incidents()
     return version == FORMAT
+
+
+def raise_glimpses(camera: Camera, state: Mapping[str, bytes]) -> None:
+    """Not for a camera that is inherited: its old shard raises them, and has their pictures."""
+    if (name := GLIMPSES + camera.name) in state:
+        with decoding(name):
+            stored = unpack(state[name])[1]
+            camera.intrusions.raise_glimpses({zone: Glimpse(*each) for zone, each in stored.items()})
 
 
 def pack(content: object) -> bytes:

@@ -17,11 +17,12 @@ from monitor.processors.cameras.intrusions import Intrusions
 from monitor.processors.cameras.namer import Namer
 from pipelines.video.objects import Found
 from pipelines.video.observation import Sighting
-from tests.monitor.processors.cameras.rig import Rig
+from tests.monitor.processors.cameras.rig import EPOCH, Rig
 from tests.monitor.samples import NOON, order
 
 JPEG = cv2.imencode(".jpg", np.zeros((36, 64, 3), np.uint8))[1].tobytes()
 LEFT, RIGHT = (0.1, 0.4, 0.2, 0.8), (0.7, 0.4, 0.8, 0.8)
+AT_EDGE = (0, 0.4, 0.05, 0.8)
 RIGHT_HALF = [[0.5, 0], [1, 0], [1, 1], [0.5, 1]]
 ALWAYS = {"armed": "always"}
 
@@ -89,6 +90,40 @@ def test_a_glimpse_at_the_edge_is_raised_although_it_goes_or_the_camera_stops(st
     assert yard.events() == []
     yard.intrusions.end(yard.start + 1, Reason.SUPERSEDED) if stops else yard.show(0.2)
     assert [time for time, *_ in yard.events()] == [0.2, 1][: 1 + stops]
+
+
+@pytest.fixture
+def glimpsed():
+    """A rig that has stored all it knows, while an alert waits for its intruder to come into view."""
+    rig = Rig(zones={"all": ALWAYS})
+    rig.play(1, yard=SimulatedCamera("yard", traffic=0))
+    frame, thing = Record(0, 0, b"yard", JPEG, EPOCH + 1), Sighting(0, AT_EDGE, 0.0, is_real=True)
+    rig.processor.camera("yard").intrusions.see(frame, 1, 0.2, [thing])
+    assert rig.play(1) == []
+    return rig
+
+
+@pytest.mark.parametrize("how", ["stop", "move", "crash"])
+def test_a_glimpse_at_the_edge_is_raised_once_although_its_worker_lets_go(glimpsed, how):
+    rig = glimpsed
+    if how == "stop":
+        rig.processor.flush()
+    elif how == "move":
+        new = Rig(now=rig.now, zones={"all": ALWAYS})
+        new.processor.inherit(new.shard, "yard", rig.stored)
+        assert new.play(1) == []
+        rig.processor.hand_over(rig.shard, "yard")
+    else:
+        rig.restart()
+    assert rig.play(1) == ["intrusion firing"]
+    [alert] = rig.alerts
+    assert (alert.time.timestamp(), alert.zone, alert.data.box) == (EPOCH + 1, "all", AT_EDGE)
+    assert bool(alert.data.thumbnail) is (how != "crash")
+    assert "glimpses/yard" not in rig.stored
+
+
+def test_a_stored_glimpse_in_a_zone_that_is_gone_is_dropped(glimpsed):
+    assert Rig(glimpsed.stored, glimpsed.now).play(1) == []
 
 
 def test_a_cat_is_ignored_at_one_look_but_not_the_person_after_it():
