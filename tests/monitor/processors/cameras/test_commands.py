@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from monitor.cli.main import app_for
 from monitor.demo.simulated_cameras import Event, SimulatedCamera, Staged
+from pipelines.device import choose_device, describe_device
 from pipelines.errors import BadInput
 from tests.harness import Site, eventually
 
@@ -95,11 +96,14 @@ def test_the_daemon_finds_the_incidents_that_score_finds_however_often_a_clip_is
     lines = scored(model_file, clip)
     flips = [now for before, now in pairwise(lines) if now["firing"] != before["firing"]]
     with Site(tmp_path, pipelines=["video"], video={"model": str(model_file)}) as site:
-        site.start()
+        daemon = site.start()
         for start in (START, START.replace("14:30", "14:31")):
             site.run("send", "video", "gate", clip, "--fps", 5, "--fast", "--start", start)
         eventually(lambda: len(site.alerts()) == 2 * (len(flips) + 1))
-        alerts = site.alerts()
+        alerts, status = site.alerts(), site.run("status", check=False).stdout
+    device = describe_device(choose_device("auto"), "auto")
+    assert f"video: scoring on {device}" in daemon.log.read_text()
+    assert f" rejected, on {device}" in status
     began = datetime.fromisoformat(START)
     indices = [
         round((datetime.fromisoformat(alert["time"]) - began).total_seconds() % 60 * 5) for alert in alerts
