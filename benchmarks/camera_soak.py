@@ -97,6 +97,8 @@ class Soak:
 
     def run(self, seconds: float, upset_every: float = UPSET_EVERY) -> None:
         end, waiting = self._rig.now + seconds, []
+        while self._rig.reports.get(self._name, {}).get("state") != "watching":
+            self.calm(10)
         while self._rig.now < end:
             waiting = waiting or self._random.sample(UPSETS, len(UPSETS))
             self.idle(min(self._random.uniform(0, 2 * upset_every), end - self._rig.now))
@@ -191,7 +193,6 @@ def main() -> None:
     for name, budget in (each.split(":") for each in options.scenes):
         rig = Rig(learn_for=LEARN_FOR, false_alerts_per_day=float(budget))
         soak = Soak(name, rig, options.seed, options.idle_interval)
-        soak.calm(LEARN_FOR + 8)
         soak.run(options.days * DAY)
         total.update(soak.counts)
         row = name, budget, soak.busy_seconds // 60, *totals(soak.counts), rig.reports[name]["threshold"]

@@ -166,6 +166,7 @@ class Detector:
 def _observation(step: Step, backbone: str, transformer: str) -> Observation:
     seen = Observation(step.time, None, step.velocity, step.look.appearance, step.stream.mask.cover, backbone)
     seen.deep_look, seen.transformer, seen.has_glitch = step.deep_look, transformer, step.has_glitch
+    seen.motion_heat = step.motion_heat
     seen.sightings = sorted(step.sightings, key=lambda sighting: -sighting.score)
     seen.things = seen.sightings if step.judge else None
     if step.model and not step.by_things:

@@ -57,6 +57,7 @@ class Health:
         self.recurs = False  # it is a change of light, and one was reported within the hour
         self.accepted = False  # the last fault ended by being taken as normal
         self.turned_at = -math.inf  # from one known view to another
+        self.knows_view = True  # else the model has not yet learned the traffic since the camera turned
         self._seen: Array = np.ones(TILES, bool)
         self._frozen_after, self._fixed_view = math.inf, True
         self._stillness = Stillness()
@@ -112,6 +113,7 @@ class Health:
             "fault": self.fault,
             "fault_id": self.fault_id,
             "is_approved": self.is_approved,
+            "knows_view": self.knows_view,
             "frozen_at": self.signature.checksum
             if self.signature and self.fault is ViewChange.FROZEN
             else None,
@@ -120,6 +122,7 @@ class Health:
     def restore(self, stored: dict[str, Any]) -> None:
         self.scenes = Scenes.restored(stored["scenes"])
         self.fault_id, self.is_approved = stored["fault_id"], stored["is_approved"]
+        self.knows_view = stored["knows_view"]
         if stored["fault"]:
             self.fault, self._doubt = ViewChange(stored["fault"]), CONFIRM
         if stored["frozen_at"] is not None:

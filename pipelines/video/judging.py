@@ -73,7 +73,7 @@ class Judge:
         if is_survey and kinds and distances is not None:
             self._strangeness = max(0.0, float(np.quantile(distances[1], 0.3)) - kinds.usual_ground)
         changed = by_patch(scene.foreground.moving | scene.foreground.standing)[patches] > 0.2
-        interest = apart if distances is None else np.minimum(apart, distances[0])
+        interest = apart if distances is None else np.minimum(apart, distances[0] - self._strangeness)
         colours = by_patch(scene.foreground.colours) if is_survey else None
         look = DeepLook(patches, packed(features), changed, interest, colours)
         weighed = self._weigh(look, apart, distances, kinds)

@@ -85,6 +85,9 @@ class Kinds:
     def score(self, distance: float) -> float:
         return (distance - self.usual) / UNIT
 
+    def distance(self, score: float) -> float:
+        return self.usual + score * UNIT
+
     def arrays(self) -> Arrays:
         forest = {f"forest.{name}": array for name, array in self.forest.arrays().items()}
         background = {f"background.{name}": array for name, array in self.background._asdict().items()}

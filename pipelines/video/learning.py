@@ -2,18 +2,16 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from pipelines.video import self_test
+from pipelines.video.barring import Barring
 from pipelines.video.detector import Detector
-from pipelines.video.grid import PATCH_COLUMNS, PATCH_ROWS
 from pipelines.video.mask import Polygon
 from pipelines.video.model import CameraModel
-from pipelines.video.observation import Box, Observation, Sighting, cells_in, gap, grid_in
+from pipelines.video.observation import Observation, Sighting
 from pipelines.video.picture import Picture
 from pipelines.video.sample import MOTION_EVERY, Sample
 from pipelines.video.sample_parts import pack_part, restore_parts
@@ -36,8 +34,7 @@ class Learner:
         self._wanted_at = math.inf  # a length of the sample
         self._stored_to = 0.0
         self._held: deque[Observation] = deque()
-        self._barred: deque[tuple[float, Sighting]] = deque()
-        self._appearance: np.ndarray | None = None  # of the last frame that was learned
+        self._barring = Barring()
         self._clip: deque[tuple[float, Picture]] = deque(maxlen=self_test.FRAMES)
         self._scores: list[tuple[float, float]] = []
 
@@ -53,19 +50,16 @@ class Learner:
     def is_due(self) -> bool:
         return self._wants_training() and len(self._clip) == self_test.FRAMES
 
-    def take(self, observation: Observation, picture: Picture, barred: Iterable[Sighting]) -> None:
-        """The one rule of what is learned: all of a sound frame, but for the `barred` things.
-
-        Frames are held for a while first, so that a thing is also kept out of those before it was barred.
-        """
-        time, held = observation.time, self._held
-        self._barred.extend((time, sighting) for sighting in barred)
-        if not held or observation.deep_look or time - held[-1].time >= MOTION_EVERY:
-            held.append(observation)
+    def take(
+        self, seen: Observation, picture: Picture, barred: Sequence[Sighting], has_accepted: bool
+    ) -> None:
+        """Frames are held for a while, so that a thing is also kept out of those before it was barred."""
+        time, held, kinds = seen.time, self._held, self.model.kinds if self.model else None
+        self._barring.note(seen, barred, has_accepted, kinds)
+        if not held or seen.deep_look or time - held[-1].time >= MOTION_EVERY:
+            held.append(seen)
         while time - held[0].time >= (HELD_FOR if self.model else HELD_AT_FIRST):
-            self._learn(held.popleft())
-        while self._barred and self._barred[0][0] < held[0].time - 1:
-            self._barred.popleft()
+            self._learn(self._barring.learnable(held.popleft(), kinds))
         is_spaced = not self._clip or time - self._clip[-1][0] >= self_test.EVERY
         if is_spaced and self._wants_training(within=HELD_AT_FIRST):
             self._clip.append((time, picture))
@@ -77,7 +71,7 @@ class Learner:
 
     def shed_footage(self) -> None:
         """What the model learned from it is kept, in the next model too."""
-        self._sample, self._wanted_at, self._appearance = Sample(ancestor=self.model), math.inf, None
+        self._sample, self._wanted_at, self._barring = Sample(ancestor=self.model), math.inf, Barring()
         self.parts, self._stored_to = [], 0.0
         self.skip()
 
@@ -123,39 +117,12 @@ class Learner:
         return (self.unlearned + within >= wait and seconds >= self.learn_for) or seconds >= self._wanted_at
 
     def _learn(self, observation: Observation) -> None:
-        things = {sighting.thing for _, sighting in self._barred}
-        boxes = {
-            sighting.box
-            for time, sighting in self._barred
-            if sighting.standing or abs(time - observation.time) < 1
-        }
-        for sighting in observation.sightings:
-            # A standing thing may take a minute to become an incident.
-            is_suspect = sighting.score > 0.3 and (
-                sighting.standing or any(gap(sighting.box, b) < 0 for b in boxes)
-            )
-            if is_suspect or (sighting.thing in things and (sighting.thing or sighting.score > 0.5)):
-                boxes.add(sighting.box)
-        if boxes:
-            observation = self._without(observation, boxes)
-        before, self._appearance = self._sample.seconds, observation.appearance
+        before = self._sample.seconds
         self._sample.add(observation)
         self.unlearned += max(0.0, self._sample.seconds - before)
         if self.model is None and self._sample.seconds - self._stored_to >= max(self.learn_for / PARTS, 10):
             self.parts = [*self.parts, pack_part(self._sample, self._stored_to)][-2 * PARTS :]
             self._stored_to = self._sample.seconds
-
-    def _without(self, observation: Observation, boxes: set[Box]) -> Observation:
-        cells = np.any([cells_in(box, margin=1) for box in boxes], 0)
-        seen = replace(observation)
-        if seen.velocity is not None:
-            seen.velocity = seen.velocity * ~cells[:, None]
-        if self._appearance is not None:
-            seen.appearance = np.where(cells[:, None], self._appearance, seen.appearance)
-        if look := seen.deep_look:
-            patches = np.any([grid_in(box, PATCH_ROWS, PATCH_COLUMNS, margin=1) for box in boxes], 0)
-            seen.deep_look = look.only(~patches[look.patches])
-        return seen
 
 
 def _best_model(
@@ -166,7 +133,7 @@ def _best_model(
     mask: Sequence[Polygon],
 ) -> CameraModel:
     """A model that fails its test does not replace one that passes it on the same footage."""
-    new = self_test.tested(train(sample), detector, clip, mask)
+    new = self_test.tested(train(sample, previous=current), detector, clip, mask)
     if new.sees or current is None:
         return new
     current = self_test.tested(current, detector, clip, mask)

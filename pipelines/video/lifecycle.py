@@ -14,7 +14,7 @@ from pipelines.video.clock import FootageClock
 from pipelines.video.detector import Detector
 from pipelines.video.health import Health
 from pipelines.video.learned_hours import SLOW_FEED, LearnedHours
-from pipelines.video.learning import Learner
+from pipelines.video.learning import HELD_FOR, Learner
 from pipelines.video.mask import Polygon
 from pipelines.video.model import CameraModel
 from pipelines.video.observation import Box, Observation, Oddity, Sighting
@@ -26,6 +26,7 @@ from pipelines.video.stream import Stream
 
 WARM_UP = 6.0, 10  # seconds, and frames, before a new stream can see what stands still
 BACKGROUND_EVERY = 30.0, 900.0  # seconds, after a lasting change and otherwise
+KNOWS_VIEW_AFTER = 30.0  # seconds in which things moved, since the camera turned
 CALM = 4.0  # seconds without a high score that let a pinned camera accept a new scene
 EVENTS = {
     ViewChange.LIGHT: CameraEvent.RELIT,
@@ -93,6 +94,7 @@ class Lifecycle:
         self._stream_began = self._calm_since = self._time = 0.0
         self._new_scene_seconds, self._view_id = 0.0, ""
         self._scene_in_training: Signature | None = None
+        self._traffic, self._is_learning_view = 0.0, False
 
     @property
     def model(self) -> object | None:
@@ -144,7 +146,9 @@ class Lifecycle:
             self.stream.model = self.camera_model
         self.stream.needs_things = self.pinned is None or bool(self.rules.zones)
         self.stream.look_rate = self.look_rate
-        self.stream.knows_view = self.state is not CameraState.NEW_VIEW
+        self.stream.knows_view = self.state is not CameraState.NEW_VIEW and (
+            self.health.knows_view or bool(self.pinned)
+        )
         return self.stream, time
 
     def see(self, timestamp: float, picture: Picture, observation: Observation) -> Outcome:
@@ -161,6 +165,7 @@ class Lifecycle:
         before, self.state = self.state, TRANSITIONS[self._event()]
         if self._has_turned(before, time):
             self.stream = None  # all that it knows of the empty scene is in the wrong place
+            self.health.knows_view, self._traffic, self._is_learning_view = self.model is None, 0.0, False
         duties, is_new_scene = DUTIES[self.state], self.state in NEW_SCENES
         # Cells are judged against the light that they were learned in; things are not.
         judges = duties.raises_outliers and not (is_new_scene and observation.cell_heat is not None)
@@ -215,10 +220,12 @@ class Lifecycle:
     def training(self, detector: Detector) -> Callable[[], CameraModel]:
         has_lasted = self.health.is_new_scene and self._new_scene_seconds >= self.learner.new_scene_takes
         self._scene_in_training = self.health.signature if has_lasted else None
+        self._is_learning_view = self._traffic >= KNOWS_VIEW_AFTER
         return self.learner.training(detector, self.rules.mask)
 
     def install(self, model: CameraModel) -> None:
         self.learner.install(model)
+        self.health.knows_view |= self._is_learning_view
         if self._scene_in_training:
             self._accept_scene(self._scene_in_training)
 
@@ -287,7 +294,13 @@ class Lifecycle:
 
     def _learn(self, picture: Picture, observation: Observation, excused: list[Sighting]) -> None:
         in_incidents = [each for region in self.regions.active if region.is_open for each in region.sightings]
-        self.learner.take(observation, picture, [*in_incidents, *excused])
+        accepted = (each for region in self.regions.active if region.accepted for each in region.sightings)
+        has_accepted = any(not each.standing for each in accepted)
+        self.learner.take(observation, picture, [*in_incidents, *excused], has_accepted)
+        if not self.health.knows_view and any(x.is_real and not x.standing for x in observation.sightings):
+            self._traffic += min(self.clock.interval or 0, 1)
+            if self._traffic >= KNOWS_VIEW_AFTER and not self._is_learning_view:
+                self.learner.hurry(HELD_FOR)
         if self.level and DUTIES[self.state].raises_outliers:
             # What stands has a score that grows with time, which says nothing about the tail.
             moving = (each.score for each in observation.sightings if not each.standing)

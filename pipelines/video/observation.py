@@ -56,6 +56,7 @@ class Observation:
     sightings: list[Sighting] = field(default_factory=list)  # the oddest first
     things: list[Sighting] | None = None  # all that are followed, whatever the model; None if none can be
     cell_heat: Floats | None = None  # (ROWS, COLUMNS), where cells were judged in place of things
+    motion_heat: Floats | None = None  # (CELLS), before anything is allowed for weather or a new view
     deep_look: DeepLook | None = None
     transformer: str = ""
     is_of_whole_frame: bool = False

@@ -19,6 +19,7 @@ REACH = 15.0  # dots a second that a thing may move beyond its own outline
 STIRRED_FRAMES = 3  # a lamp or a flash changes once; what changes in this many frames has moved
 UNLIKE_MOVERS = 1.5  # a score, above which what stirs at a standing thing is likely something else
 FRAGMENT = 0.25  # of a thing's size, under which a part that splits off inherits only half its oddness
+ODD_PART, SHRUNK = 1.0, 0.8  # a score, and a share of its size
 JOIN = np.ones((3, 3), np.uint8)
 
 
@@ -129,6 +130,8 @@ class Tracker:
         if len(dots) < FRAGMENT * len(main.dots):
             thing.kind, thing.motion, thing.last_kind = thing.kind / 2, thing.motion / 2, 0.0
             thing.odd_motion_seconds /= 2
+        elif main.kind > ODD_PART and not standing and len(dots) < SHRUNK * main.size_at_look:
+            thing.wait = 0.0  # only a look can tell which part was the odd one
         self.things.append(thing)
         return thing
 

@@ -26,6 +26,7 @@ LONGEST_RUN = 20.0  # seconds, so that a scene that lasts a minute reaches every
 ZEROES = 0.2, 0.9, 0.9
 LEAST_UNITS = 4.0, 3.5, 8.5
 MOTION_MARGIN = 4.0  # times a busy segment's distance: a few oddities must not stretch the scale further
+OTHER_TRAFFIC = 2.0  # times the usual speed, as when a camera was first learned by night
 STEADY_MARGIN = 1.5  # pauses are too few for a tail to be drawn through; this times the oddest is alarming
 
 
@@ -38,8 +39,8 @@ class HeldOut(NamedTuple):
 
 
 @torch.no_grad()
-def train(sample: Sample, seed: int = 0) -> CameraModel:
-    """The same sample and seed give the same model."""
+def train(sample: Sample, seed: int = 0, previous: CameraModel | None = None) -> CameraModel:
+    """The same sample and seed give the same model. `previous` is the one that it is to replace."""
     sample = sample.snapshot()
     watched = torch.from_numpy(visible(sample.cover))
     segments = [segment for segment in sample.segments if segment.seconds >= SEGMENT / 2]
@@ -60,8 +61,11 @@ def train(sample: Sample, seed: int = 0) -> CameraModel:
 
     held_out = _cross_validate(segments, fitter)
     scales = _scales(segments, held_out, sample.ancestor)
-    calibration = _calibration(segments, [_scores(distances, scales) for distances in held_out])
     (motion, moves), (look, looks) = fitter.motion(segments), fitter.look(segments)
+    # A sample gathers the rarest moments, so each training would find a wider scale, and see less.
+    if previous and motion.speed.mean() < OTHER_TRAFFIC * previous.motion.speed.mean():
+        scales[0, 1].clamp_max_(previous.motion.scale[1])
+    calibration = _calibration(segments, [_scores(distances, scales) for distances in held_out])
     saw_motion = 10 * sum(len(segment.times) > 0 for segment in segments) >= len(segments)
     knows_motion = saw_motion or (sample.ancestor and sample.ancestor.knows_motion)
     kinds = _kinds(sample, fitter.random)

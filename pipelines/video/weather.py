@@ -14,6 +14,7 @@ from pipelines.video.oddness import MOST_MOTION, SUSPECT, follow
 FALSE_MOTION_RISES, FALSE_MOTION_FADES, SNOWS_FOR = 2.0, 20.0, 10.0
 WIDE_SHADE = 12  # patches
 SPECK = 0.015  # of the picture
+SNOW_ALLOWS = 0.5  # of the score, for the flakes that pass in front of a thing
 BEYOND_SHADE = 0.3  # a departure from the empty scene; small, faint walkers must not pass for shade
 
 
@@ -43,7 +44,7 @@ class Weather:
     def without_snow(self, time: float, sightings: list[Sighting]) -> list[Sighting]:
         """Where specks lie all over the picture, one that has not proved to be a thing cannot be odd.
 
-        Where odd ones do, that holds for things of any size.
+        Where odd ones do, that holds for things of any size, and the proven ones must be odder.
         """
         unproven = [each for each in sightings if not (each.is_real or each.standing)]
         if _is_all_over([each for each in unproven if _is_speck(each)]):
@@ -53,12 +54,14 @@ class Weather:
         if time - self._specks_at >= SNOWS_FOR:
             return sightings
         is_heavy = time - self._odd_specks_at < SNOWS_FOR
-        return [
-            each._replace(score=min(each.score, SUSPECT))
-            if not each.is_real and (is_heavy or _is_speck(each))
-            else each
-            for each in sightings
-        ]
+
+        def allowed(each: Sighting) -> float:
+            if not each.is_real and (is_heavy or _is_speck(each)):
+                return min(each.score, SUSPECT)
+            allowance = SNOW_ALLOWS if is_heavy and not each.standing else 0.0
+            return max(min(each.score, SUSPECT), each.score - allowance)
+
+        return [each._replace(score=allowed(each)) for each in sightings]
 
 
 def _is_speck(sighting: Sighting) -> bool:

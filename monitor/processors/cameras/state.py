@@ -49,7 +49,7 @@ def entries(camera: Camera) -> dict[str, Entry]:
     health, learner, allowlist = life.health, life.learner, life.allowlist
     pace = round((presence.interval or 0) / 5)
     version = presence.gone, presence.replay, presence.listed, presence.quiet // 3600, pace
-    scenes = health.scenes, health.scenes.revision, health.fault, health.is_approved
+    scenes = health.scenes, health.scenes.revision, health.fault, health.is_approved, health.knows_view
 
     def fields() -> bytes:
         footage = {"learned": learner.learned, "unlearned": learner.unlearned}
@@ -156,6 +156,7 @@ def _named_camera(stored: list[Any]) -> dict[str, Any]:
         "fault": fault,
         "fault_id": "",
         "is_approved": is_approved,
+        "knows_view": True,
         "frozen_at": frozen_at,
     }
     return {"presence": presence, "health": health, "learned": learned, "unlearned": 0.0}
