@@ -28,6 +28,7 @@ from monitor.demo.simulated_cameras import (
     intruder_box,
 )
 from monitor.model.alerts import Kind, Severity
+from monitor.processors.cameras.job import limit_threads
 from pipelines.calibration import DAY
 from pipelines.video.observation import gap
 from tests.monitor.processors.cameras.rig import EPOCH, Rig
@@ -181,13 +182,13 @@ def totals(counts: Counter) -> list[int]:
 
 
 def main() -> None:
+    limit_threads()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenes", nargs="*", default=["lobby:1", "pavement:1", "yard:10", "road:10"])
     parser.add_argument("--days", type=float, default=10)
     parser.add_argument("--idle-interval", type=float, default=20)
     parser.add_argument("--seed", type=int, default=0)
     options, total = parser.parse_args(), Counter()
-    cv2.setNumThreads(1)
     print("| Scene | Budget a day | Busy minutes | Intruders | Caught | False outliers | Last threshold |")
     print("|---" * 7 + "|")
     for name, budget in (each.split(":") for each in options.scenes):

@@ -16,6 +16,7 @@ from benchmarks.video_data import VIDEO, frames, jpeg
 from monitor.config.root import Config
 from monitor.engine.processor import Shard
 from monitor.model.topics import Record
+from monitor.processors.cameras.job import limit_threads
 from monitor.processors.cameras.namer import Namer
 from monitor.processors.cameras.processor import CameraProcessor
 from pipelines.video.transformer import Transformer
@@ -84,6 +85,7 @@ def replay(shown):
 
 
 def main():
+    limit_threads()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     shown, tests = timetable(np.random.default_rng(parser.parse_args().seed))

@@ -12,6 +12,7 @@ import torch
 
 from benchmarks.video_data import area_under_curve, frames, observe, ped2, ped2_labels, sampled
 from benchmarks.video_scenes import FPS, SCENES, labelled, within
+from monitor.processors.cameras.job import limit_threads
 from pipelines.forest import max_route
 from pipelines.video.background import unpacked
 from pipelines.video.cell_forests import motion_distances
@@ -67,6 +68,7 @@ def figures(detector: Detector, normal, tests, fps: float, odd) -> dict[str, flo
 
 @torch.no_grad()
 def main() -> None:
+    limit_threads()
     normal, tests = (sorted((SCENES / "avenue" / part).iterdir()) for part in ("normal", "test"))
     odd = [
         np.any([within(span, sum(1 for _ in frames(path))) for span in labelled("avenue", path.stem)], 0)

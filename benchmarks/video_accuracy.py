@@ -25,6 +25,7 @@ from benchmarks.video_data import (
     sampled,
 )
 from monitor.demo.simulated_cameras import SimulatedCamera
+from monitor.processors.cameras.job import limit_threads
 from pipelines.calibration import DAY
 from pipelines.video.detector import Detector
 from pipelines.video.picture import Picture, decode
@@ -170,6 +171,7 @@ def show_quiet(detector: Detector) -> None:
 
 
 if __name__ == "__main__":
+    limit_threads()
     parts = {"ped2": show_ped2, "highway": show_highway, "quiet": show_quiet, "anomalib": show_anomalib}
     for part in sys.argv[1:] or parts:
         parts[part](Detector())

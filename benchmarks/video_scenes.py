@@ -15,6 +15,7 @@ from benchmarks.video_data import VIDEO, area_under_curve
 from monitor.config.root import Config
 from monitor.config.video import CameraConfig
 from monitor.offline.video import Replayer, train_on
+from monitor.processors.cameras.job import limit_threads
 from monitor.sources.video.footage import Footage
 
 SCENES, FPS = VIDEO / "scenes", 5
@@ -85,6 +86,7 @@ def frame_auc(clips) -> float:
 
 
 def main(names: list[str]) -> None:
+    limit_threads()
     scenes, total = {}, Counter()
     print("| Scene | Events caught | False incidents | Frame AUC |\n|---|---|---|---|")
     for name in names:

@@ -21,6 +21,7 @@ from monitor.demo.simulated_cameras import Event, disturb
 from monitor.engine.processor import Shard
 from monitor.model.alerts import Alert, Kind
 from monitor.model.topics import Record
+from monitor.processors.cameras.job import limit_threads
 from monitor.processors.cameras.namer import Namer
 from monitor.processors.cameras.processor import CameraProcessor
 from monitor.sources.video.footage import END
@@ -169,6 +170,7 @@ def by_night_and_by_day() -> None:
 
 
 def main(words: list[str]) -> None:
+    limit_threads()
     processor = CameraProcessor(configured(WHOLE, 300), inline=True)
     print("| Case | Seconds | Learning | Learned |\n|---|---|---|---|")
     for name, case in CASES.items():

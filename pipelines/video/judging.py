@@ -14,7 +14,7 @@ from pipelines.video.foreground import CELL_OF, PATCH_OF, by_patch
 from pipelines.video.glitch import Glitch
 from pipelines.video.grid import DOT_COLUMNS, DOT_ROWS, PATCH_COLUMNS, PATCH_ROWS, PATCHES
 from pipelines.video.kinds import Kinds
-from pipelines.video.look_schedule import LOOK_EVERY, LookSchedule
+from pipelines.video.look_schedule import LOOK_EVERY, WEATHER_SURVEY_EVERY, LookSchedule
 from pipelines.video.movers import Movers
 from pipelines.video.observation import Box, Oddity, Sighting
 from pipelines.video.oddness import (
@@ -32,6 +32,7 @@ UNJUDGED_STAY = 20.0  # seconds, after which a camera without a model takes a th
 RELIT_FOR = 3.0  # seconds
 BEYOND_LIGHT = 0.55  # a departure that no change of light explains
 NEW_VIEW_ALLOWS = 1.0  # of heat, since usual things may go faster in it, and in new directions
+STRANGE = 0.05  # a cosine distance that the whole picture shares
 REST_FOR = 0.79  # seconds for which an empty picture that does not change is not compared with the scene
 
 
@@ -58,6 +59,8 @@ class Judge:
         if self._weather.shade is not None:  # it moves on, and only a look tells its motion from a thing's
             for thing in self.tracker.things:
                 thing.wait *= thing.standing or thing.motion < SUSPECT
+        if self._weather.is_falling or self._strangeness > STRANGE:
+            self._schedule.survey_within(WEATHER_SURVEY_EVERY)
         return self._schedule.wanted(self._time, self.tracker.things, self.scene, bool(kinds))
 
     def take(
@@ -71,7 +74,10 @@ class Judge:
             for thing in self.tracker.things:  # in another light, a faint difference may be shade
                 thing.brought |= scene.is_same_light
         if is_survey and kinds and distances is not None:
+            before = self._strangeness
             self._strangeness = max(0.0, float(np.quantile(distances[1], 0.3)) - kinds.usual_ground)
+            # It may have caught a flash or a damaged frame, which must not dull the looks after it.
+            self._schedule.surveyed(is_doubtful=self._strangeness > before + STRANGE)
         changed = by_patch(scene.foreground.moving | scene.foreground.standing)[patches] > 0.2
         interest = apart if distances is None else np.minimum(apart, distances[0] - self._strangeness)
         colours = by_patch(scene.foreground.colours) if is_survey else None
@@ -93,7 +99,7 @@ class Judge:
             heat -= NEW_VIEW_ALLOWS
         self._movers.update(self._time, self.passed, self.tracker.things)
         sightings = [self._sighting(thing, heat, knows_view) for thing in self.tracker.things]
-        return self._weather.without_snow(self._time, sightings)
+        return self._weather.without_snow(self.passed, sightings)
 
     def accept(self, things: Collection[int]) -> None:
         """Those of them that stand join the scene. The scene without them stays known."""

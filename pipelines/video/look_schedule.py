@@ -13,6 +13,7 @@ from pipelines.video.tracking import Thing
 LOOK_EVERY = 0.39  # at most
 LEARNING_WAIT, MOVING_WAIT, STANDING_WAIT = 0.78, 1.56, 10.0  # the longest between two looks at a thing
 SURVEY_EVERY, UNCHANGED_SURVEY_EVERY, CONFIRM_EVERY = 60.0, 3600.0, 2.0
+WEATHER_SURVEY_EVERY, SURVEY_AGAIN = 10.0, 1.0
 NEARLY_ODD, SURELY_ODD = 0.8, 1.5  # scores
 GROWN = 2.0  # by this factor since its last look, it may be another thing
 SMALL = 6  # patches, under which a thing is always looked at with a margin
@@ -22,11 +23,19 @@ MOST_PATCHES = 0.6 * PATCHES  # beyond which a survey costs little more
 class LookSchedule:
     def __init__(self, time: float) -> None:
         self._began, self._looked_at = time, -np.inf
+        self._survey_wait = SURVEY_EVERY
+
+    def surveyed(self, *, is_doubtful: bool) -> None:
+        self._survey_wait = SURVEY_AGAIN if is_doubtful else SURVEY_EVERY
+
+    def survey_within(self, seconds: float) -> None:
+        """Of the last one."""
+        self._survey_wait = min(self._survey_wait, seconds)
 
     def wanted(self, time: float, things: list[Thing], scene: EmptyScene, has_model: bool) -> Chosen | None:
         """All patches make a survey."""
         since_survey = time - scene.surveyed_at
-        wait = SURVEY_EVERY if has_model else min(max((time - self._began) / 5, 2), SURVEY_EVERY)
+        wait = self._survey_wait if has_model else min(max((time - self._began) / 5, 2), SURVEY_EVERY)
         if since_survey >= UNCHANGED_SURVEY_EVERY:
             return ALL
         if since_survey >= wait and not (has_model and scene.is_as_surveyed):

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from pipelines.trigger import Level, Trigger
+from pipelines.video.background import Floats
 from pipelines.video.observation import Box, Sighting, gap
 
 MOST_REGIONS = 8  # further odd things join the nearest
 NEAR = 0.12  # of the picture: odd things this close are one event
 SPEED = 0.4  # pictures a second, at which a lost thing is looked for
+ALIKE = 0.4  # the cosine between the features of two things that may be one
 SETTLED = 10.0  # seconds of standing after which a region no longer takes in what passes
 
 
@@ -24,6 +26,7 @@ class Region:
     moved: float = -math.inf  # when its main thing last did
     things: set[int] = field(default_factory=set)
     sightings: list[Sighting] = field(default_factory=list)  # in the last frame, the oddest first
+    features: Floats | None = None  # of its main thing, when that was last odd
     score: float = 0.0
     incident: str = ""  # its id, once the caller has named it
     accepted: bool = False  # it has lasted so long that it is being learned, and is no incident
@@ -84,7 +87,8 @@ class Regions:
                 return sighting.thing in region.things or (
                     (sighting.standing or not sighting.thing) and apart(region) < 0
                 )
-            return apart(region) < NEAR + (0 if region.sightings else SPEED * (time - region.seen))
+            is_sought = not region.sightings and _is_alike(region.features, sighting.features)
+            return apart(region) < NEAR + is_sought * SPEED * (time - region.seen)
 
         is_full = len(self.active) >= MOST_REGIONS and sighting.score > level.threshold
         candidates = [region for region in self.active if fits(region)] or (self.active if is_full else [])
@@ -102,13 +106,17 @@ class Regions:
 def _follow(region: Region, time: float, level: Level, settled: float) -> None:
     region.score = _best(region.sightings, level)
     if odd := [each for each in region.sightings if each.score > level.release]:
-        region.box, region.seen = odd[0].box, time
+        region.box, region.features, region.seen = odd[0].box, odd[0].features, time
         region.things = {each.thing for each in odd} - {0}
         if not odd[0].standing and time - region.moved <= settled:
             region.moved = time
     elif region.trigger.firing and any(each.standing and each.is_real for each in region.sightings):
         # It is still there, though hidden by a passer-by or not yet judged again after a restart.
         region.score, region.seen = max(region.score, min(level.threshold, 2.0)), time
+
+
+def _is_alike(one: Floats | None, other: Floats | None) -> bool:
+    return one is None or other is None or float(one @ other) >= ALIKE
 
 
 def _best(sightings: Sequence[Sighting], level: Level) -> float:

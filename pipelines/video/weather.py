@@ -1,7 +1,5 @@
 """Shade, rain and snow change pixels all over the picture. This keeps them from passing for odd things."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,7 +9,8 @@ from pipelines.video.observation import Sighting
 from pipelines.video.oddness import MOST_MOTION, SUSPECT, follow
 
 # In seconds.
-FALSE_MOTION_RISES, FALSE_MOTION_FADES, SNOWS_FOR = 2.0, 20.0, 10.0
+FALSE_MOTION_RISES, FALSE_MOTION_FADES = 2.0, 20.0
+SNOWS_FOR, OUTLASTS = 10.0, 5.0  # after the last specks, but only so many times as long as they were seen
 WIDE_SHADE = 12  # patches
 SPECK = 0.015  # of the picture
 SNOW_ALLOWS = 0.5  # of the score, for the flakes that pass in front of a thing
@@ -23,7 +22,11 @@ class Weather:
         self.shade: NDArray[np.bool_] | None = None  # the dots where pixels changed and features did not
         self._cells = CELL_OF[:0]  # under the part of the shade that is far from any thing
         self._false_motion = 0.0  # the heat that shade or rain has lately caused there
-        self._specks_at = self._odd_specks_at = -math.inf
+        self._snows_for = self._snows_hard_for = 0.0
+
+    @property
+    def is_falling(self) -> bool:
+        return self._snows_for > 0
 
     def see_look(self, changed: NDArray[np.bool_], departure: Floats) -> None:
         """Both are of all patches."""
@@ -41,19 +44,19 @@ class Weather:
         dots = (heat - self._false_motion)[CELL_OF]
         return dots if self.shade is None else dots * ~self.shade
 
-    def without_snow(self, time: float, sightings: list[Sighting]) -> list[Sighting]:
+    def without_snow(self, passed: float, sightings: list[Sighting]) -> list[Sighting]:
         """Where specks lie all over the picture, one that has not proved to be a thing cannot be odd.
 
         Where odd ones do, that holds for things of any size, and the proven ones must be odder.
         """
         unproven = [each for each in sightings if not (each.is_real or each.standing)]
-        if _is_all_over([each for each in unproven if _is_speck(each)]):
-            self._specks_at = time
-        if _is_all_over([each for each in unproven if each.score >= SUSPECT]):
-            self._specks_at = self._odd_specks_at = time
-        if time - self._specks_at >= SNOWS_FOR:
+        has_odd = _is_all_over([each for each in unproven if each.score >= SUSPECT])
+        has_specks = has_odd or _is_all_over([each for each in unproven if _is_speck(each)])
+        self._snows_for = _lasts_for(self._snows_for, has_specks, passed)
+        self._snows_hard_for = _lasts_for(self._snows_hard_for, has_odd, passed)
+        if not self.is_falling:
             return sightings
-        is_heavy = time - self._odd_specks_at < SNOWS_FOR
+        is_heavy = self._snows_hard_for > 0
 
         def allowed(each: Sighting) -> float:
             if not each.is_real and (is_heavy or _is_speck(each)):
@@ -62,6 +65,10 @@ class Weather:
             return max(min(each.score, SUSPECT), each.score - allowance)
 
         return [each._replace(score=allowed(each)) for each in sightings]
+
+
+def _lasts_for(seconds: float, is_seen: bool, passed: float) -> float:
+    return min(max(seconds + passed * (OUTLASTS if is_seen else -1), 0), SNOWS_FOR)
 
 
 def _is_speck(sighting: Sighting) -> bool:
