@@ -36,7 +36,9 @@ class Barring:
         """`barred` things are in an incident, or were called normal. What `has_accepted` is to be learned."""
         self._barred.extend((seen.time, sighting) for sighting in barred)
         cells, patches = _above(seen, kinds, SURELY_ODD)
-        if cells.any() or patches.sum() >= LEAST_PATCHES or any(not each.standing for each in barred):
+        # To a camera that has learned only an empty scene, its usual visitors are as odd as any.
+        is_odd = (cells.any() or patches.sum() >= LEAST_PATCHES) and (not kinds or kinds.forest.knows_things)
+        if is_odd or any(not each.standing for each in barred):
             self._odd_at = seen.time
         if has_accepted:
             self._accepted_at = seen.time

@@ -6,6 +6,7 @@ places where that was. A patch's distance is its bounded max route: in each tree
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import cv2
@@ -64,6 +65,10 @@ class DeepForest:
             routes.T @ rows.movers.float() > reached / 2,
             _remoteness(routes.T @ rows.places.float() > 0.3),
         )
+
+    @cached_property
+    def knows_things(self) -> bool:
+        return bool((self.movers & (self.tolls < CLOSED)).any())
 
     def distances(self, features: Tensor, patches: Tensor) -> Distances:
         routes = self.router.quick_routes(features)

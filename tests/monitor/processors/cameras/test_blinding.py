@@ -210,3 +210,23 @@ def test_a_short_soak(watching):
         soak.calm(8)
         soak.upset(upset)
     assert totals(soak.counts) == [6, 6, 0]
+
+
+def test_an_intruder_who_opens_no_incident_is_still_not_learned(watching):
+    rig = watching(learn_for=20, fire_after=60)
+    model = rig.stored["model/lobby"]
+    visits = [(Event.INTRUDER, rig.now + start, rig.now + start + 4) for start in (2, 22, 42)]
+    assert rig.play(76, lobby=empty(*visits)) == [] and rig.stored["model/lobby"] != model
+    rig.results.clear()
+    rig.play(4, lobby=empty((Event.INTRUDER, rig.now)))
+    assert np.median([each.score for each in rig.results]) > 3
+
+
+def test_a_turned_camera_trusts_no_speeds_until_it_has_learned_traffic_there_restart_or_not(watching):
+    rig = watching(learn_for=10)
+    rig.play(2, lobby=empty())
+    assert rig.play(30, lobby=empty((Event.MOVED, 0)))[-1] == "scene_changed accepted"
+    rig.restart()
+    busy, life = lobby((Event.MOVED, 0), traffic=0.4), rig.processor.camera("lobby").life
+    assert rig.play(10, lobby=busy) == [] and not life.stream.knows_view
+    assert rig.play(45, lobby=busy) == [] and life.stream.knows_view
