@@ -90,7 +90,7 @@ def show_ped2(detector: Detector) -> None:
     rows["oddwatch, mean"] = np.mean(list(rows.values()), 0)
     print("| Ped2 | Frame AUC | Events of 12 | Normal frames firing | Located |\n|---|---|---|---|---|")
     for name, (area, caught, wrong, located) in rows.items():
-        print(f"| {name} | {area:.3f} | {caught:.3g} | {wrong:.1%} | {located:.1%} |")
+        print(f"| {name} | {area:.4f} | {caught:.3g} | {wrong:.1%} | {located:.1%} |")
     print(f"| Bare optical flow | {auc(chain(*map(bare_flow, tests))):.3f} | | | |")
 
 

@@ -11,7 +11,7 @@ from pipelines.video.observation import Oddity
 from pipelines.video.tracking import Thing
 
 # In seconds.
-KIND_RISES, KIND_FALLS, PLACE_RISES, MOTION_FALLS = 0.8, 0.3, 1.5, 0.6
+KIND_RISES, KIND_FALLS, PLACE_RISES, MOTION_FALLS = 1.06, 0.3, 1.5, 0.6
 STRANGE_STAY, FAMILIAR_STAY = 4.0, 60.0  # that a thing may stand, if it is unlike or like what passes
 # On the scale of the score.
 SUSPECT, MOST_ALONE = 0.35, 0.5  # the second is the most that one look or one frame can give
