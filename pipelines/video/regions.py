@@ -13,6 +13,7 @@ MOST_REGIONS = 8  # further odd things join the nearest
 NEAR = 0.12  # of the picture: odd things this close are one event
 SPEED = 0.4  # pictures a second, at which a lost thing is looked for
 ALIKE = 0.4  # the cosine between the features of two things that may be one
+STANDS_ALONE = 1.5  # times the threshold, above which a thing joins no incident of another kind of thing
 SETTLED = 10.0  # seconds of standing after which a region no longer takes in what passes
 
 
@@ -26,7 +27,7 @@ class Region:
     moved: float = -math.inf  # when its main thing last did
     things: set[int] = field(default_factory=set)
     sightings: list[Sighting] = field(default_factory=list)  # in the last frame, the oddest first
-    features: Floats | None = None  # of its main thing, when that was last odd
+    features: Floats | None = None  # of its main thing, when it fired
     score: float = 0.0
     incident: str = ""  # its id, once the caller has named it
     accepted: bool = False  # it has lasted so long that it is being learned, and is no incident
@@ -87,8 +88,10 @@ class Regions:
                 return sighting.thing in region.things or (
                     (sighting.standing or not sighting.thing) and apart(region) < 0
                 )
-            is_sought = not region.sightings and _is_alike(region.features, sighting.features)
-            return apart(region) < NEAR + is_sought * SPEED * (time - region.seen)
+            is_alike = _is_alike(region.features, sighting.features)
+            if not is_alike and sighting.score > STANDS_ALONE * level.threshold:
+                return False
+            return apart(region) < NEAR + (is_alike and not region.sightings) * SPEED * (time - region.seen)
 
         is_full = len(self.active) >= MOST_REGIONS and sighting.score > level.threshold
         candidates = [region for region in self.active if fits(region)] or (self.active if is_full else [])
@@ -106,7 +109,8 @@ class Regions:
 def _follow(region: Region, time: float, level: Level, settled: float) -> None:
     region.score = _best(region.sightings, level)
     if odd := [each for each in region.sightings if each.score > level.release]:
-        region.box, region.features, region.seen = odd[0].box, odd[0].features, time
+        region.box, region.seen = odd[0].box, time
+        region.features = region.features if region.trigger.firing else odd[0].features
         region.things = {each.thing for each in odd} - {0}
         if not odd[0].standing and time - region.moved <= settled:
             region.moved = time
