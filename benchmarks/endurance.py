@@ -179,16 +179,16 @@ def disks(folder, broker, days=15):
         return figures | {"successor's MB": Memory(successor).now()}
 
 
-def cameras(folder, broker, seconds=230):
-    """200 cameras fill their samples, learn and are watched, each with a model of its own."""
+def cameras(folder, broker, count=200, seconds=230):
+    """Cameras fill their samples, learn and are watched, each with a model of its own."""
     video = {"learn_for": f"{seconds - 30}s", "silent_after": "1h"}
     with Site(folder, broker, {"frames_bytes": "4GiB"}, pipelines=["video"], video=video) as site:
         daemon = site.start()
-        memory, rounds = Memory(daemon), traffic.frame_rounds(200, seconds, time.time() - 600, visits=False)
+        memory, rounds = Memory(daemon), traffic.frame_rounds(count, seconds, time.time() - 600, visits=False)
         feed(site, rounds[:-50])
-        eventually(lambda: daemon.log.read_text().count("has a new model") >= 200, 3600, step=5)
+        eventually(lambda: daemon.log.read_text().count("has a new model") >= count, 3600, step=5)
         feed(site, rounds[-50:-1])
-        eventually(lambda: caught_up(daemon, "video", 200 * (len(rounds) - 1)), 900)
+        eventually(lambda: caught_up(daemon, "video", count * (len(rounds) - 1)), 900)
         return {"MB before the first frame": memory.samples[0], "peak MB": max(memory.samples)}
 
 

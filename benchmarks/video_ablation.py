@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import torch
 
-from benchmarks.video_data import area_under_curve, frames, observe, ped2, ped2_labels, sampled
+from benchmarks.video_data import area_under_curve, as_sent, observe, ped2, ped2_labels, sampled
 from benchmarks.video_scenes import FPS, SCENES, labelled, within
 from monitor.processors.cameras.job import limit_threads
 from pipelines.forest import max_route
@@ -56,9 +56,9 @@ def by_motion(seen, model) -> list[float]:
 
 
 def figures(detector: Detector, normal, tests, fps: float, odd) -> dict[str, float]:
-    sample = sampled(*(observe(detector, Stream(), frames(path), fps) for path in normal))
+    sample = sampled(*(observe(detector, Stream(), as_sent(path), fps) for path in normal))
     model = train(sample)
-    clips = [observe(detector, Stream(model=model), frames(path), fps) for path in tests]
+    clips = [observe(detector, Stream(model=model), as_sent(path), fps) for path in tests]
     rows = {"All together": [[each.score for each in seen] for seen in clips]}
     rows["Motion alone"] = [by_motion(seen, model) for seen in clips]
     for name, scorer in patch_scorers(sample, model.kinds.forest).items():
@@ -71,7 +71,7 @@ def main() -> None:
     limit_threads()
     normal, tests = (sorted((SCENES / "avenue" / part).iterdir()) for part in ("normal", "test"))
     odd = [
-        np.any([within(span, sum(1 for _ in frames(path))) for span in labelled("avenue", path.stem)], 0)
+        np.any([within(span, sum(1 for _ in as_sent(path))) for span in labelled("avenue", path.stem)], 0)
         for path in tests
     ]
     table, detector = defaultdict(list), Detector()

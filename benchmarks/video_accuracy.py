@@ -14,6 +14,7 @@ from scipy import ndimage
 from benchmarks.video_data import (
     VIDEO,
     area_under_curve,
+    as_sent,
     ask_anomalib,
     firing,
     frames,
@@ -28,7 +29,7 @@ from monitor.demo.simulated_cameras import SimulatedCamera
 from monitor.processors.cameras.job import limit_threads
 from pipelines.calibration import DAY
 from pipelines.video.detector import Detector
-from pipelines.video.picture import Picture, decode
+from pipelines.video.picture import decode
 from pipelines.video.stream import Stream
 from pipelines.video.training import train
 
@@ -80,8 +81,8 @@ def bare_flow(pictures) -> Iterator[float]:
 
 
 def show_ped2(detector: Detector) -> None:
-    sample = sampled(*(observe(detector, Stream(), frames(path), 10) for path in ped2("normal")))
-    tests = [[Picture.from_array(frame) for frame in frames(path)] for path in ped2("test")]
+    sample = sampled(*(observe(detector, Stream(), as_sent(path), 10) for path in ped2("normal")))
+    tests = list(map(as_sent, ped2("test")))
     rows = {}
     for seed in range(3):
         model = train(sample, seed)

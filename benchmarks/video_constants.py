@@ -17,14 +17,12 @@ import numpy as np
 import torch
 
 from benchmarks.video_accuracy import auc
-from benchmarks.video_data import VIDEO, firing, observe, ped2_labels, sampled
+from benchmarks.video_data import VIDEO, as_sent, firing, observe, ped2_labels, sampled
 from benchmarks.video_scenes import FPS, SCENES, counted, frame_auc, labelled
 from monitor.processors.cameras.job import limit_threads
-from monitor.sources.video.footage import Footage
 from pipelines.trigger import Level
 from pipelines.video.detector import Detector
 from pipelines.video.model import RELEASE
-from pipelines.video.picture import decode
 from pipelines.video.stream import Stream
 from pipelines.video.training import train
 
@@ -91,10 +89,7 @@ class Scene:
         folder, self._fps = (VIDEO / name, 10) if name == "ped2" else (SCENES / name, FPS)
         self._name, self._detector = name, Quick()
         normal, self._tests = (
-            {
-                path.stem: [decode(x.data) for x in Footage(path, FPS, 640)]
-                for path in sorted((folder / part).iterdir())
-            }
+            {path.stem: as_sent(path) for path in sorted((folder / part).iterdir())}
             for part in ("normal", "test")
         )
         self._sample = sampled(*(observe(detector, Stream(), clip, self._fps) for clip in normal.values()))

@@ -13,11 +13,12 @@ import cv2
 import numpy as np
 from scipy.stats import mannwhitneyu
 
+from monitor.sources.video.footage import Footage
 from pipelines.trigger import Level, Trigger
 from pipelines.video.detector import Detector
 from pipelines.video.model import PERSISTENCE
 from pipelines.video.observation import Observation
-from pipelines.video.picture import Picture
+from pipelines.video.picture import Picture, decode
 from pipelines.video.sample import Sample
 from pipelines.video.stream import Stream
 
@@ -30,6 +31,11 @@ def frames(path: Path) -> Iterator[np.ndarray]:
     capture = cv2.VideoCapture(str(path))
     while (frame := capture.read()[1]) is not None:
         yield frame
+
+
+def as_sent(path: Path) -> list[Picture]:
+    """By way of JPEG, as the commands and the daemon see a file."""
+    return [decode(frame.data) for frame in Footage(path, 5, 640)]
 
 
 def ped2(part: str) -> list[Path]:
