@@ -33,6 +33,7 @@ class CameraReport(TypedDict):
     threshold: float | None
     firing: bool  # an outlier incident is open
     sensitivity: NotRequired[float | None]  # the smallest share of the picture that the self-test caught
+    knows_view: NotRequired[bool]  # false from a turn until it has learned the traffic there
     deep_looks: NotRequired[float | None]  # 1 while every deep look is taken; less under load
     zones: NotRequired[dict[str, bool]]  # whether each is armed
     intruded: NotRequired[list[str]]  # the zones with an open intrusion

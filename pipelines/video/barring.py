@@ -35,6 +35,8 @@ class Barring:
     ) -> None:
         """`barred` things are in an incident, or were called normal. What `has_accepted` is to be learned."""
         self._barred.extend((seen.time, sighting) for sighting in barred)
+        if seen.glitch:
+            self._barred.append((seen.time, Sighting(0, seen.glitch, 0.0)))
         cells, patches = _above(seen, kinds, SURELY_ODD)
         # To a camera that has learned only an empty scene, its usual visitors are as odd as any.
         is_odd = (cells.any() or patches.sum() >= LEAST_PATCHES) and (not kinds or kinds.forest.knows_things)

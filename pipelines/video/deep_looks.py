@@ -26,7 +26,7 @@ class DeepLooks:
             for step in turn:
                 if step.judge:
                     step.sightings = step.judge.sightings(step.motion_heat, step.stream.knows_view)
-                    step.has_glitch = step.judge.glitch.lasts(step.time)
+                    step.glitch = step.judge.glitch
 
     def _take(self, wanted: list[tuple[Step, Patches]]) -> int:
         """Takes as many looks as fit into one pass, and says how many."""
@@ -48,7 +48,9 @@ class DeepLooks:
                 chosen = torch.from_numpy(look.chosen).to(self._device)
                 distances = torch.stack(self._forest(kinds.forest).distances(features, chosen)).cpu().numpy()
             assert step.judge
-            step.deep_look = step.judge.take(look.chosen, features.cpu().numpy(), distances, kinds)
+            step.deep_look = step.judge.take(
+                look.chosen, features.cpu().numpy(), distances, kinds, step.stream.knows_view
+            )
             step.judge.context = context
         return count
 

@@ -29,6 +29,8 @@ from pipelines.video.picture import Picture
 from pipelines.video.stream import STEADY_LOOKS, Look, Step, Stream
 from pipelines.video.transformer import Transformer
 
+NEW_VIEW_ALLOWS = 1.0  # of heat, since usual things may go faster in it, and in new directions
+
 StreamFrame = tuple[Stream, float, Picture]
 Resident = tuple[MotionWeights, LookWeights]
 
@@ -115,7 +117,7 @@ class Detector:
             step.velocity = step.stream.smooth(step, velocity)
         judged = [step for step in steps if step.model and step.model.knows_motion]
         for step, heat in self._batches.map(self._motion_heat, judged):
-            step.motion_heat = heat
+            step.motion_heat = heat if step.stream.knows_view else heat - NEW_VIEW_ALLOWS
 
     def _judge_looks(self, steps: list[Step]) -> None:
         stale = {step.look: step for step in steps if step.look.model is not step.model}
@@ -165,7 +167,7 @@ class Detector:
 
 def _observation(step: Step, backbone: str, transformer: str) -> Observation:
     seen = Observation(step.time, None, step.velocity, step.look.appearance, step.stream.mask.cover, backbone)
-    seen.deep_look, seen.transformer, seen.has_glitch = step.deep_look, transformer, step.has_glitch
+    seen.deep_look, seen.transformer, seen.glitch = step.deep_look, transformer, step.glitch
     seen.motion_heat = step.motion_heat
     seen.sightings = sorted(step.sightings, key=lambda sighting: -sighting.score)
     seen.things = seen.sightings if step.judge else None

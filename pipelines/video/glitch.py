@@ -8,6 +8,7 @@ import math
 import cv2
 import numpy as np
 
+from pipelines.video.background import Chosen
 from pipelines.video.foreground import Dots, Foreground
 from pipelines.video.grid import DOT_COLUMNS, DOT_ROWS
 from pipelines.video.tracking import Thing
@@ -46,11 +47,12 @@ class Glitch:
             self._held_at = time
         self._changed, self._new, self._counts = changed, new, (then, now)
 
-    def lasts(self, time: float) -> bool:
-        return time - self._held_at < LINGERS
+    def dots(self, time: float) -> Chosen | None:
+        """Those at and near the glitch, while there is one."""
+        return np.flatnonzero(self._area) if time - self._held_at < LINGERS else None
 
     def covers(self, time: float, thing: Thing) -> bool:
-        return self.lasts(time) and bool(self._area[thing.dots].mean() > 0.3)
+        return time - self._held_at < LINGERS and bool(self._area[thing.dots].mean() > 0.3)
 
 
 def _holds(dots: Dots, foreground: Foreground) -> bool:

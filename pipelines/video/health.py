@@ -15,6 +15,7 @@ from pipelines.video.signature import TILES, Array, Signature, ViewChange, seen_
 CHECK_EVERY = 0.5
 CONFIRM = 4.0  # a camera that switches to infrared is black, then white, for a second or two
 DAMAGE_LASTS = 12.0  # before it is a fault: the next key frame usually mends it sooner
+RECURS = 0.25  # seconds that a sound second takes off that; so damage for over a fifth of the time adds up
 SETTLE = 6  # sound checks after a disturbance, until the detector's short memory is clear of it
 RESTLESS = 4 * SETTLE  # checks without a fault or a rest, after which disturbances are part of the scene
 STALL = 1.0  # seconds of the same picture that are more than a repeated frame
@@ -62,7 +63,7 @@ class Health:
         self._frozen_after, self._fixed_view = math.inf, True
         self._stillness = Stillness()
         self._checked = self._relit = -math.inf
-        self._changed = self._doubt = 0.0
+        self._changed = self._doubt = self._damaged_for = 0.0
         self._disturbance: ViewChange | None = None
         self._unsettled = self._waited = 0
 
@@ -87,6 +88,7 @@ class Health:
         self.signature = signature = Signature.of(picture, self._seen)
         change = self.scenes.compare(time, signature, self._seen) if self._fixed_view else None
         self.turned_at = time if self.scenes.switched is ViewChange.VIEW else self.turned_at
+        change = self._with_recurring_damage(time, change)
         stalled, frozen = self._stillness.update(time, signature.checksum, self._frozen_after)
         if frozen and self._seen.any() and change is not ViewChange.COVERED:
             change, self._doubt = ViewChange.FROZEN, CONFIRM
@@ -99,6 +101,7 @@ class Health:
         self.scenes.add(signature)
         if self.is_new_scene:
             self.change, self.fault, self._doubt, self.accepted = None, None, 0.0, True
+            self._unsettled = 0
 
     def approve(self, incident: str, fault_id: str, is_normal: bool) -> bool:
         """An operator's word on a fault. Says whether its picture is still remembered."""
@@ -127,6 +130,12 @@ class Health:
             self.fault, self._doubt = ViewChange(stored["fault"]), CONFIRM
         if stored["frozen_at"] is not None:
             self._stillness = Stillness(stored["frozen_at"])
+
+    def _with_recurring_damage(self, time: float, change: ViewChange | None) -> ViewChange | None:
+        """Each spell of damage suspends judging, so many short ones blind a camera as a long one does."""
+        passed = min(time - self._checked, CONFIRM / 2) * (1 if change is ViewChange.DAMAGED else -RECURS)
+        self._damaged_for = min(max(self._damaged_for + passed, 0), DAMAGE_LASTS + 1)
+        return change or (ViewChange.DAMAGED if self._damaged_for >= DAMAGE_LASTS else None)
 
     def _has_lasted(self, time: float, change: ViewChange | None) -> bool:
         """Doubt builds twice as fast as it fades, so that a picture that comes and goes is one fault."""

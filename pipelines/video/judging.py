@@ -31,7 +31,6 @@ from pipelines.video.weather import Weather
 UNJUDGED_STAY = 20.0  # seconds, after which a camera without a model takes a thing for the scene
 RELIT_FOR = 3.0  # seconds
 BEYOND_LIGHT = 0.55  # a departure that no change of light explains
-NEW_VIEW_ALLOWS = 1.0  # of heat, since usual things may go faster in it, and in new directions
 STRANGE = 0.05  # a cosine distance that the whole picture shares
 REST_FOR = 0.79  # seconds for which an empty picture that does not change is not compared with the scene
 
@@ -44,7 +43,12 @@ class Judge:
         self._began = self._time = time
         self._strangeness = 0.0  # of the light or the weather, which all things share
         self._schedule, self._movers, self._weather = LookSchedule(time), Movers(), Weather()
-        self.glitch, self._heat = Glitch(), np.zeros(PATCHES, np.float32)
+        self._glitch, self._heat = Glitch(), np.zeros(PATCHES, np.float32)
+
+    @property
+    def glitch(self) -> Box | None:
+        dots = self._glitch.dots(self._time)
+        return None if dots is None else _box(dots)
 
     def advance(self, time: float, working: Pixels, watched: NDArray[np.bool_], rests: bool) -> None:
         """`watched` says which cells may hold things. A picture `rests` if it has not changed lately."""
@@ -52,7 +56,7 @@ class Judge:
         if not rests or self.tracker.things or time - foreground.time >= REST_FOR:
             foreground.update(time, working, watched[CELL_OF].reshape(DOT_ROWS, DOT_COLUMNS))
             self.tracker.update(time, self.passed, foreground)
-            self.glitch.update(time, self.passed, foreground)
+            self._glitch.update(time, self.passed, foreground)
 
     def wanted(self, kinds: Kinds | None) -> Chosen | None:
         """The patches that are due for a look, if any."""
@@ -64,7 +68,12 @@ class Judge:
         return self._schedule.wanted(self._time, self.tracker.things, self.scene, bool(kinds))
 
     def take(
-        self, patches: Chosen, features: Floats, distances: Floats | None, kinds: Kinds | None
+        self,
+        patches: Chosen,
+        features: Floats,
+        distances: Floats | None,
+        kinds: Kinds | None,
+        knows_view: bool,
     ) -> DeepLook:
         """Takes in a look. `distances` are the forest's three for each patch."""
         time, scene, is_survey = self._time, self.scene, len(patches) == PATCHES
@@ -79,7 +88,9 @@ class Judge:
             # It may have caught a flash or a damaged frame, which must not dull the looks after it.
             self._schedule.surveyed(is_doubtful=self._strangeness > before + STRANGE)
         changed = by_patch(scene.foreground.moving | scene.foreground.standing)[patches] > 0.2
-        interest = apart if distances is None else np.minimum(apart, distances[0] - self._strangeness)
+        interest = apart
+        if distances is not None:
+            interest = np.minimum(apart, distances[0 if knows_view else 1] - self._strangeness)
         colours = by_patch(scene.foreground.colours) if is_survey else None
         look = DeepLook(patches, packed(features), changed, interest, colours)
         weighed = self._weigh(look, apart, distances, kinds)
@@ -95,8 +106,6 @@ class Judge:
     def sightings(self, motion: Floats | None, knows_view: bool) -> list[Sighting]:
         """`motion` is the motion forest's heat in each cell."""
         heat = None if motion is None else self._weather.true_motion(motion, self.passed)
-        if heat is not None and not knows_view:
-            heat -= NEW_VIEW_ALLOWS
         self._movers.update(self._time, self.passed, self.tracker.things)
         sightings = [self._sighting(thing, heat, knows_view) for thing in self.tracker.things]
         return self._weather.without_snow(self.passed, sightings)
@@ -169,7 +178,7 @@ class Judge:
     def _sighting(self, thing: Thing, heat: Floats | None, knows_view: bool) -> Sighting:
         heats = np.zeros(1, np.float32) if heat is None or thing.standing else heat[thing.dots]
         weigh_motion(thing, self.passed, max(0.0, float(heats.max())))
-        if self.glitch.covers(self._time, thing):
+        if self._glitch.covers(self._time, thing):
             thing.forget_oddness()
         is_active = thing.has_moved or self._time in (thing.stirred_at, self._began)
         score, oddity = oddness(thing, is_active, knows_view)

@@ -69,6 +69,10 @@ class Learner:
         self._held.clear()
         self._clip.clear()
 
+    def end_replay(self) -> None:
+        """The next one's times begin anew."""
+        self._barring = Barring()
+
     def shed_footage(self) -> None:
         """What the model learned from it is kept, in the next model too."""
         self._sample, self._wanted_at, self._barring = Sample(ancestor=self.model), math.inf, Barring()

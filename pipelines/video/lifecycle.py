@@ -95,6 +95,7 @@ class Lifecycle:
         self._new_scene_seconds, self._view_id = 0.0, ""
         self._scene_in_training: Signature | None = None
         self._traffic, self._is_learning_view = 0.0, False
+        self._has_things = True
 
     @property
     def model(self) -> object | None:
@@ -113,10 +114,15 @@ class Lifecycle:
     @property
     def fault(self) -> ViewChange | None:
         """What people should hear of. A light that recurs is no news while things are still judged in it."""
-        health, model = self.health, self.camera_model
+        health = self.health
         if health.is_new_scene and (self.model is None or health.is_approved):
             return None
-        return None if health.recurs and model and model.kinds else health.fault
+        return None if health.recurs and self._has_things else health.fault
+
+    @property
+    def knows_view(self) -> bool:
+        """Else it has turned, and trusts neither places nor speeds."""
+        return self.state is not CameraState.NEW_VIEW and (self.health.knows_view or bool(self.pinned))
 
     @property
     def is_urgent(self) -> bool:
@@ -146,9 +152,7 @@ class Lifecycle:
             self.stream.model = self.camera_model
         self.stream.needs_things = self.pinned is None or bool(self.rules.zones)
         self.stream.look_rate = self.look_rate
-        self.stream.knows_view = self.state is not CameraState.NEW_VIEW and (
-            self.health.knows_view or bool(self.pinned)
-        )
+        self.stream.knows_view = self.knows_view
         return self.stream, time
 
     def see(self, timestamp: float, picture: Picture, observation: Observation) -> Outcome:
@@ -165,7 +169,9 @@ class Lifecycle:
         before, self.state = self.state, TRANSITIONS[self._event()]
         if self._has_turned(before, time):
             self.stream = None  # all that it knows of the empty scene is in the wrong place
-            self.health.knows_view, self._traffic, self._is_learning_view = self.model is None, 0.0, False
+            self._traffic, self._is_learning_view = 0.0, False
+        self.health.knows_view &= self.health.turned_at != time or self.model is None
+        self._has_things = observation.has_things
         duties, is_new_scene = DUTIES[self.state], self.state in NEW_SCENES
         # Cells are judged against the light that they were learned in; things are not.
         judges = duties.raises_outliers and not (is_new_scene and observation.cell_heat is not None)
@@ -186,7 +192,7 @@ class Lifecycle:
             )
         if is_new_scene:
             self._learn_scene(time, min(passed, 10 * (self.clock.interval or 1)))
-        if self.pinned is None and duties.learns and observation.backbone and not observation.has_glitch:
+        if self.pinned is None and duties.learns and observation.backbone:
             self._learn(picture, observation, excused)
         else:
             self.learner.skip()
@@ -229,6 +235,10 @@ class Lifecycle:
         if self._scene_in_training:
             self._accept_scene(self._scene_in_training)
 
+    def training_failed(self) -> None:
+        """A new scene or view that it was to learn will ask for another."""
+        self._scene_in_training, self._is_learning_view, self._new_scene_seconds = None, False, 0.0
+
     def relearn(self) -> None:
         self.learner, self.health, self.hours = Learner(self.rules.learn_for), Health(), LearnedHours()
         self.stream = self.background = self._scene_in_training = None
@@ -240,10 +250,12 @@ class Lifecycle:
         self.stream, self.background = None, None if replay_ended and self.pinned else self.background
         self.learner.skip()
         if replay_ended:
-            scenes, self.clock, self.health, self._time = self.health.scenes, FootageClock(), Health(), 0.0
-            self._new_scene_seconds = 0.0
+            scenes, knows_view = self.health.scenes, self.health.knows_view
+            self.clock, self.health, self._time = FootageClock(), Health(), 0.0
+            self._new_scene_seconds = self._calm_since = 0.0
+            self.learner.end_replay()
             if not self.pinned:
-                self.health.scenes = scenes
+                self.health.scenes, self.health.knows_view = scenes, knows_view
             self.configure(self.rules, self.pinned)
 
     def _event(self) -> CameraEvent:
@@ -297,9 +309,13 @@ class Lifecycle:
         accepted = (each for region in self.regions.active if region.accepted for each in region.sightings)
         has_accepted = any(not each.standing for each in accepted)
         self.learner.take(observation, picture, [*in_incidents, *excused], has_accepted)
-        if not self.health.knows_view and any(x.is_real and not x.standing for x in observation.sightings):
+        if (
+            not self.knows_view
+            and all(each.standing for each in in_incidents + excused)
+            and observation.has_traffic
+        ):
             self._traffic += min(self.clock.interval or 0, 1)
-            if self._traffic >= KNOWS_VIEW_AFTER and not self._is_learning_view:
+            if self._traffic >= KNOWS_VIEW_AFTER and not (self._is_learning_view or self.state in NEW_SCENES):
                 self.learner.hurry(HELD_FOR)
         if self.level and DUTIES[self.state].raises_outliers:
             # What stands has a score that grows with time, which says nothing about the tail.
@@ -339,6 +355,8 @@ class Lifecycle:
                 self.background_version += 1
 
     def _accept_scene(self, signature: Signature) -> None:
+        if self.health.fault is ViewChange.VIEW and self.model:
+            self.health.knows_view = self._is_learning_view
         self.health.accept(signature)
         self._new_scene_seconds, self._scene_in_training = 0.0, None
 

@@ -16,6 +16,7 @@ Box = tuple[float, float, float, float]  # left, top, right, bottom, as fraction
 Features = NDArray[np.float16]
 
 COLD = -1.0  # the least heat, which masked cells have
+MOVES = 2.0  # working pixels a second
 HOT, MOST_SPOTS = 0.5, 4
 
 
@@ -56,11 +57,11 @@ class Observation:
     sightings: list[Sighting] = field(default_factory=list)  # the oddest first
     things: list[Sighting] | None = None  # all that are followed, whatever the model; None if none can be
     cell_heat: Floats | None = None  # (ROWS, COLUMNS), where cells were judged in place of things
-    motion_heat: Floats | None = None  # (CELLS), before anything is allowed for weather or a new view
+    motion_heat: Floats | None = None  # (CELLS), before anything is allowed for weather
     deep_look: DeepLook | None = None
     transformer: str = ""
     is_of_whole_frame: bool = False
-    has_glitch: bool = False  # a part of the picture may be damaged
+    glitch: Box | None = None  # this part of the picture may be damaged
 
     @classmethod
     def of_whole_frame(cls, time: float, score: float) -> Self:
@@ -74,6 +75,12 @@ class Observation:
     def has_things(self) -> bool:
         """Whether its sightings are followed things, and not hot spots."""
         return bool(self.transformer) and self.cell_heat is None
+
+    @property
+    def has_traffic(self) -> bool:
+        if self.has_things:
+            return any(each.is_real and not each.standing for each in self.sightings)
+        return self.velocity is not None and bool(np.abs(self.velocity).max() > MOVES)
 
     @property
     def looks(self) -> Features:

@@ -14,7 +14,7 @@ from pipelines.video.grid import CELLS, LOOK, PATCHES
 from pipelines.video.judging import Judge
 from pipelines.video.mask import Mask, Polygon, watched
 from pipelines.video.model import CameraModel
-from pipelines.video.observation import Features, Sighting
+from pipelines.video.observation import Box, Features, Sighting
 from pipelines.video.picture import Picture, Pixels
 from pipelines.video.transformer import Patches
 
@@ -64,7 +64,7 @@ class Step:
     judge: Judge | None = None
     deep_look: DeepLook | None = None
     sightings: list[Sighting] = field(default_factory=list)
-    has_glitch: bool = False
+    glitch: Box | None = None
     by_things: bool = False  # else it is judged by its cells
     continues: bool = False  # its velocity follows on from the last
 

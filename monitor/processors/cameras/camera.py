@@ -136,8 +136,10 @@ class Camera:
                 "camera %s has a new model, from %.0f s of footage", self.name, self.life.learner.learned
             )
         except BadInput as reason:
+            self.life.training_failed()
             log.warning("camera %s cannot be learned yet: %s", self.name, reason)
         except Exception:  # one camera's footage must not stop the others; the next training may work
+            self.life.training_failed()
             log.exception("training failed for camera %s", self.name)
         self._set_level()
 

@@ -104,6 +104,7 @@ class Reporter:
             "zones": self._zones(camera),
             "intruded": camera.intrusions.intruded,
             "sensitivity": sensitivity if sensitivity != math.inf else None,
+            "knows_view": camera.life.knows_view,
             "deep_looks": _look_share(camera, reported),
             "fps": round(1 / interval, 3) if interval else None,
             "labels": settings.labels,

@@ -124,6 +124,7 @@ export const camera = {
             "Judged by",
             camera.motion ? "appearance and motion" : "appearance: too few frames for motion",
           ],
+          camera.knows_view === false && ["View", "new: places and speeds count once it has seen traffic here"],
           camera.sensitivity != null && [
             "Self-test",
             `catches a thing of ${number(100 * camera.sensitivity)}% of the picture`,

@@ -230,3 +230,36 @@ def test_a_turned_camera_trusts_no_speeds_until_it_has_learned_traffic_there_res
     busy, life = lobby((Event.MOVED, 0), traffic=0.4), rig.processor.camera("lobby").life
     assert rig.play(10, lobby=busy) == [] and not life.stream.knows_view
     assert rig.play(45, lobby=busy) == [] and life.stream.knows_view
+
+
+def test_a_view_learned_with_its_traffic_is_known_at_once_and_so_is_one_that_returns(watching):
+    rig = watching(learn_for=40)
+    rig.play(2, lobby=empty())
+    alerts = rig.play(6, lobby=empty((Event.MOVED, 0))) + rig.play(10, lobby=empty())
+    assert alerts[-1] == "scene_changed recovered" and rig.reports["lobby"]["knows_view"]
+    assert rig.play(64, lobby=lobby((Event.MOVED, 0), traffic=0.6))[-1] == "scene_changed accepted"
+    assert rig.reports["lobby"]["knows_view"]
+
+
+def test_damage_that_keeps_coming_back_is_one_fault(watching):
+    rig, camera = watching(), empty()
+    blocks = cv2.resize(np.random.default_rng(0).integers(0, 255, (6, 24, 3), np.uint8), (384, 96))
+
+    def frame(time):
+        return np.vstack([camera.frame(time)[:120], blocks]) if time % 4 < 2 else camera.frame(time)
+
+    rig.play(2, lobby=camera)
+    assert rig.play(60, fps=2, lobby=showing(frame)) == ["damaged firing"]
+    assert rig.play(12, fps=2, lobby=camera) == ["damaged recovered"]
+
+
+def test_a_blinking_sign_does_not_keep_a_camera_from_learning():
+    rig, camera = Rig(learn_for=12), empty()
+
+    def frame(time):
+        pixels = camera.frame(time)
+        pixels[20:70, 40:120] = 230 if time % 4 < 2 else 60
+        return pixels
+
+    rig.play(20, lobby=showing(frame))
+    assert rig.reports["lobby"]["state"] == "watching"
