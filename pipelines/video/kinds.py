@@ -102,15 +102,24 @@ class Kinds:
 
 
 def learn_kinds(
-    sample: LookSample, folds: Sequence[int], earlier: Kinds | None, transformer: str, random: Generator
+    sample: LookSample,
+    folds: Sequence[int],
+    earlier: Kinds | None,
+    previous: Kinds | None,
+    transformer: str,
+    random: Generator,
 ) -> Kinds:
-    """`folds` has one for each of `sample.looks`. The usual distance is that of held-out looks."""
+    """`folds` has one for each of `sample.looks`. The usual distance is that of held-out looks.
+
+    `earlier` stands in for a sample that was lost. `previous` is what this is to replace.
+    """
     surveys, looks = [kept.look for kept in sample.surveys], sample.looks
     background = Background.of(surveys, earlier.background if earlier else None)
     apart = [departures(unpacked(k.look.features), k.look.patches, background.features) for k in looks]
     inherited = [earlier.forest.rows()] if earlier else []
 
     parts = [_rows(kept.look, own) for kept, own in zip(looks, apart, strict=True)]
+    inherited += [_forgotten(previous.forest.rows(), parts + inherited)] if previous else []
     router = train_router(torch.cat([part.features for part in parts + inherited]), random)
 
     def fitted(chosen: Sequence[int]) -> DeepForest:
@@ -140,6 +149,12 @@ def learn_kinds(
     return Kinds(
         forest, background, usual, float(np.median(ground or [0.0])), float(place_trust), transformer
     )
+
+
+def _forgotten(known: PatchRows, parts: Sequence[PatchRows]) -> PatchRows:
+    """The rare kinds that have left the sample. They would raise incidents, and so never be learned again."""
+    nearest = 1 - (known.features @ torch.cat([part.features for part in parts]).T).amax(1)
+    return PatchRows(*(column[nearest > LEAST_USUAL] for column in known))
 
 
 def _is_brief(looks: Sequence[KeptLook], odd: NDArray[np.bool_]) -> bool:

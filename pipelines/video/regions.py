@@ -27,7 +27,7 @@ class Region:
     moved: float = -math.inf  # when its main thing last did
     things: set[int] = field(default_factory=set)
     sightings: list[Sighting] = field(default_factory=list)  # in the last frame, the oddest first
-    features: Floats | None = None  # of its main thing, when it fired
+    features: Floats | None = None  # of the thing for which it fired, as last seen
     score: float = 0.0
     incident: str = ""  # its id, once the caller has named it
     accepted: bool = False  # it has lasted so long that it is being learned, and is no incident
@@ -110,7 +110,8 @@ def _follow(region: Region, time: float, level: Level, settled: float) -> None:
     region.score = _best(region.sightings, level)
     if odd := [each for each in region.sightings if each.score > level.release]:
         region.box, region.seen = odd[0].box, time
-        region.features = region.features if region.trigger.firing else odd[0].features
+        if not region.trigger.firing or _is_alike(region.features, odd[0].features):
+            region.features = odd[0].features
         region.things = {each.thing for each in odd} - {0}
         if not odd[0].standing and time - region.moved <= settled:
             region.moved = time

@@ -68,7 +68,7 @@ def train(sample: Sample, seed: int = 0, previous: CameraModel | None = None) ->
     calibration = _calibration(segments, [_scores(distances, scales) for distances in held_out])
     saw_motion = 10 * sum(len(segment.times) > 0 for segment in segments) >= len(segments)
     knows_motion = saw_motion or (sample.ancestor and sample.ancestor.knows_motion)
-    kinds = _kinds(sample, fitter.random)
+    kinds = _kinds(sample, previous.kinds if previous else None, fitter.random)
     return CameraModel(
         motion._replace(scale=scales[0]),
         look._replace(scale=scales[1:]),
@@ -80,12 +80,12 @@ def train(sample: Sample, seed: int = 0, previous: CameraModel | None = None) ->
     )
 
 
-def _kinds(sample: Sample, random: Generator) -> Kinds | None:
+def _kinds(sample: Sample, previous: Kinds | None, random: Generator) -> Kinds | None:
     earlier = sample.ancestor.kinds if sample.ancestor else None
     if not sample.deep.surveys:
-        return earlier
+        return earlier or previous
     folds = _folds([kept.start for kept in sample.deep.looks])
-    return learn_kinds(sample.deep, folds, earlier, sample.transformer, random)
+    return learn_kinds(sample.deep, folds, earlier, previous, sample.transformer, random)
 
 
 def _folds(starts: Sequence[float]) -> list[int]:
