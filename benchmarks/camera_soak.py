@@ -184,7 +184,7 @@ def totals(counts: Counter) -> list[int]:
 def main() -> None:
     limit_threads()
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scenes", nargs="*", default=["lobby:1", "pavement:1", "yard:10", "road:10"])
+    parser.add_argument("scenes", nargs="*", default=["lobby:1", "pavement:1", "road:1", "road:10"])
     parser.add_argument("--days", type=float, default=10)
     parser.add_argument("--idle-interval", type=float, default=20)
     parser.add_argument("--seed", type=int, default=0)

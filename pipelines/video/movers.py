@@ -45,7 +45,7 @@ class Movers:
             )
             thing.course = course = _continued(thing.course if is_visible else None, thing, time)
             # Flakes and passers-by join it and leave, which changes its size.
-            is_plain = len(thing.dots) >= SPECK and thing.departure > PLAIN
+            is_plain = len(thing.dots) >= SPECK and thing.departure > PLAIN and thing.born < time
             stays_one = thing.is_mover and (course.began < time or is_plain)
             thing.is_mover = stays_one or (is_visible and _is_proven(thing, course, time, passed))
 

@@ -16,6 +16,7 @@ LOST_AFTER = 5.0  # a thing may be hidden for this long, and is then still the s
 AT_REST_AFTER = 60.0  # a thing that has come and stands this long would only hide the next intruder
 REACH = 0.05  # of the picture: how far from where it was lost a thing may be found again
 MOSTLY, GROWTH = 0.75, 2.0
+REMNANT = 0.1  # of a visitor's size, under which what stands is only something that they left or moved
 
 
 class Area:
@@ -73,8 +74,8 @@ class Visit:
 
     def see(self, time: float, sighting: Sighting) -> None:
         # Where people often wait, what stands is not surely real. But this one was seen to come.
-        has_stopped = sighting.standing and area_of(sighting.box) >= self.moving_size / GROWTH
-        if not (sighting.is_real or has_stopped):
+        least = self.moving_size * (REMNANT if sighting.is_real else 1 / GROWTH)
+        if not (area_of(sighting.box) >= least if sighting.standing else sighting.is_real):
             return
         self.sighting, self.seen_at = sighting, time
         if not sighting.standing:
