@@ -14,6 +14,7 @@ Chosen = NDArray[np.intp]  # numbers of patches
 
 STEPS = 255  # no number of a unit-length feature comes near a half
 ALIKE = 0.06  # the cosine distance between two views of the same patch
+CHANGED_VOTE = 0.2  # of a view that differed from the empty scene, as where people often stand
 ALL = np.arange(PATCHES)
 _PADDED = np.pad(ALL.reshape(PATCH_ROWS, PATCH_COLUMNS), 1, "edge")
 NEIGHBOURS = np.lib.stride_tricks.sliding_window_view(_PADDED, (3, 3)).reshape(PATCHES, 9)
@@ -46,11 +47,13 @@ class Background(NamedTuple):
     def of(cls, surveys: Sequence[DeepLook], earlier: "Background | None" = None) -> Self:
         """What recurs most exactly in the surveys, as the floor does and its visitors do not."""
         features = np.zeros((len(surveys), PATCHES, surveys[0].features.shape[1]), np.float32)
-        seen = np.zeros(features.shape[:2], bool)
+        votes = np.zeros(features.shape[:2], np.float32)
         for number, survey in enumerate(surveys):
-            features[number, survey.patches], seen[number, survey.patches] = unpacked(survey.features), True
+            features[number, survey.patches] = unpacked(survey.features)
+            votes[number, survey.patches] = np.where(survey.changed, CHANGED_VOTE, 1)
+        seen = votes > 0
         distances = 1 - np.einsum("ipf,jpf->pij", features, features, optimize=True)
-        medoid = ((np.exp(-distances / ALIKE) * seen.T[:, None]).sum(2) * seen.T).argmax(1)
+        medoid = ((np.exp(-distances / ALIKE) * votes.T[:, None]).sum(2) * seen.T).argmax(1)
         to_medoid = distances[np.arange(PATCHES), medoid]
         alike = seen.T & (to_medoid <= 2 * ALIKE)
         mean = np.einsum("pi,ipf->pf", alike.astype(np.float32), features)
