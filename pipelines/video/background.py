@@ -14,7 +14,7 @@ Chosen = NDArray[np.intp]  # numbers of patches
 
 STEPS = 255  # no number of a unit-length feature comes near a half
 ALIKE = 0.06  # the cosine distance between two views of the same patch
-CHANGED_VOTE = 0.2  # of a view that differed from the empty scene, as where people often stand
+CHANGED_VOTE = 0.5  # of a view that differed from the empty scene, as where people often stand
 ALL = np.arange(PATCHES)
 _PADDED = np.pad(ALL.reshape(PATCH_ROWS, PATCH_COLUMNS), 1, "edge")
 NEIGHBOURS = np.lib.stride_tricks.sliding_window_view(_PADDED, (3, 3)).reshape(PATCHES, 9)
