@@ -173,7 +173,7 @@ def test_a_model_that_fails_its_self_test_does_not_replace_one_that_passes(learn
         kinds=replace(model.kinds, usual=9),
     )
     trainings = []
-    monkeypatch.setattr(learning, "train", lambda sample: (trainings.append(1), dull)[1])
+    monkeypatch.setattr(learning, "train", lambda sample, previous: (trainings.append(1), dull)[1])
     rig.play(1, lobby=empty())
     next(rig.processor._cameras()).life.learner.hurry(0)
     assert rig.play(18, lobby=empty()) == [] and trainings

@@ -144,7 +144,9 @@ def test_a_model_from_a_later_release_is_not_overwritten(learned):
 
 def test_training_is_one_at_a_time_and_stalls_nobody(learned, monkeypatch):
     gate, begun, train = Gate(), [], learning.train
-    monkeypatch.setattr(learning, "train", lambda sample: (begun.append(1), gate.wait(), train(sample))[2])
+    monkeypatch.setattr(
+        learning, "train", lambda sample, previous: (begun.append(1), gate.wait(), train(sample))[2]
+    )
     rig = Rig(learned.stored, learned.now, inline=False, learn_for=10)
     rig.play(20, fps=2, a=QUIET, b=QUIET)
     assert rig.play(4, lobby=INTRUDER) == ["outlier firing"] and len(begun) == 1
