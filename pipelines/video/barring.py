@@ -16,8 +16,9 @@ from pipelines.video.background import grown
 from pipelines.video.grid import CELLS, PATCH_COLUMNS, PATCH_ROWS, PATCHES
 from pipelines.video.kinds import Kinds
 from pipelines.video.observation import Box, Features, Observation, Sighting, cells_in, grid_in
+from pipelines.video.oddness import SURELY_ODD
 
-DOUBTFUL, SURELY_ODD = 0.3, 1.5  # scores
+DOUBTFUL = 0.3  # a score
 LEAST_PATCHES = 4  # fewer can be the network's noise
 AFTER = 3.0  # seconds for which something odd may still be in view
 

@@ -6,7 +6,7 @@ from pipelines.video.background import ALL, NEIGHBOURS, SIDES, Chosen, grown
 from pipelines.video.empty_scene import EmptyScene
 from pipelines.video.foreground import PATCH_OF
 from pipelines.video.grid import PATCHES
-from pipelines.video.oddness import SUSPECT, stay_score
+from pipelines.video.oddness import SURELY_ODD, SUSPECT, stay_score
 from pipelines.video.tracking import Thing
 
 # In seconds.
@@ -14,7 +14,7 @@ LOOK_EVERY = 0.39  # at most
 LEARNING_WAIT, MOVING_WAIT, STANDING_WAIT = 0.78, 1.56, 10.0  # the longest between two looks at a thing
 SURVEY_EVERY, UNCHANGED_SURVEY_EVERY, CONFIRM_EVERY = 60.0, 3600.0, 2.0
 WEATHER_SURVEY_EVERY, SURVEY_AGAIN = 10.0, 1.0
-NEARLY_ODD, SURELY_ODD = 0.8, 1.5  # scores
+NEARLY_ODD = 0.8  # a score
 GROWN = 2.0  # by this factor since its last look, it may be another thing
 SMALL = 6  # patches, under which a thing is always looked at with a margin
 MOST_PATCHES = 0.6 * PATCHES  # beyond which a survey costs little more

@@ -15,6 +15,7 @@ KIND_RISES, KIND_FALLS, PLACE_RISES, MOTION_FALLS = 1.06, 0.3, 1.5, 0.6
 STRANGE_STAY, FAMILIAR_STAY = 4.0, 60.0  # that a thing may stand, if it is unlike or like what passes
 # On the scale of the score.
 SUSPECT, MOST_ALONE = 0.35, 0.5  # the second is the most that one look or one frame can give
+SURELY_ODD = 1.5
 PLACE_COUNTS_FROM = 0.7  # below it, a usual thing is merely a little off the usual way
 ODD_KIND, SURE, SURER_BY = 0.7, 1.5, 0.25  # a kind above this for so many seconds counts for more
 ORDINARY_MOTION, MOST_MOTION, MOST_ADDED = 0.1, 2.5, 0.8

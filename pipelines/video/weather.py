@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from pipelines.video.background import Floats, grown
 from pipelines.video.foreground import CELL_OF, PATCH_OF
+from pipelines.video.objects import area_of
 from pipelines.video.observation import Sighting
 from pipelines.video.oddness import MOST_MOTION, SUSPECT, follow
 
@@ -72,8 +73,7 @@ def _lasts_for(seconds: float, is_seen: bool, passed: float) -> float:
 
 
 def _is_speck(sighting: Sighting) -> bool:
-    left, top, right, bottom = sighting.box
-    return (right - left) * (bottom - top) < SPECK
+    return area_of(sighting.box) < SPECK
 
 
 def _is_all_over(sightings: list[Sighting]) -> bool:
